@@ -15,19 +15,23 @@ from nightfold.consolidation.report import FULL_DEPTHS, Phase, Report
 from nightfold.graph.downscale import Pair, Strength
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.progress import Progress
+from nightfold.memory.revisions import Revision
 from nightfold.memory.sleep_block import Entry
 from nightfold.memory.store import Store
 
 
 @dataclass
 class NoteChange:
-    """Additions to a note's marked block. They are applied to the note as it is at the commit."""
+    """What one step changes in a note. It is applied to the note as it is at the commit."""
 
     path: str
     title: str
     header: str | None = None  # For a new note: all that comes before the block.
     entries: list[Entry] = field(default_factory=list)
     related: list[str] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=list)  # Of statements, applied after the entries.
+    trash: bool = False  # The whole note goes to the trash.
+    step: str = ""  # That proposed it.
 
 
 @dataclass
@@ -38,8 +42,8 @@ class Changes:
     accessed: list[str] = field(default_factory=list)
 
     def extend(self, other: Changes) -> None:
-        """A later change to a note includes the earlier one, and replaces it."""
-        self.notes = list({note.path: note for note in (*self.notes, *other.notes)}.values())
+        """A step's later change to a note includes its earlier one, and replaces it."""
+        self.notes = list({(note.step, note.path): note for note in (*self.notes, *other.notes)}.values())
         self.edges += other.edges
         self.learned |= other.learned
         self.accessed += other.accessed

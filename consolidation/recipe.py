@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 from nightfold.consolidation.night import Step
+from nightfold.consolidation.steps.cross_layer_promotion import cross_layer_promotion
 from nightfold.consolidation.steps.dream import dream
+from nightfold.consolidation.steps.entity_maintenance import entity_maintenance
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
+from nightfold.consolidation.steps.generalisation import generalisation
+from nightfold.consolidation.steps.hebbian_homeostasis import hebbian_homeostasis
+from nightfold.consolidation.steps.idiolect_learning import idiolect_learning
 from nightfold.consolidation.steps.link_fitting import link_fitting
+from nightfold.consolidation.steps.manifold_consolidation import manifold_consolidation
+from nightfold.consolidation.steps.proactive_interference import proactive_interference
+from nightfold.consolidation.steps.procedural_crystallization import procedural_crystallization
+from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
+from nightfold.consolidation.steps.soul_drift_refusion import soul_drift_refusion
+from nightfold.consolidation.steps.source_checking import source_checking
+from nightfold.consolidation.steps.spectral_sparsification import spectral_sparsification
 from nightfold.consolidation.steps.synaptic_pruning import synaptic_pruning
+from nightfold.consolidation.steps.temporal_pruning import temporal_pruning
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.steps.word_association import word_association
 
@@ -14,7 +27,20 @@ RECIPE: tuple[Step, ...] = (
     synaptic_pruning,
     episodic_consolidation,
     synaptic_pruning,  # Again between the phases, so that REM does not build on chance pairs from replay.
+    soul_drift_refusion,
+    procedural_crystallization,
+    proactive_interference,
+    generalisation,
+    source_checking,
+    hebbian_homeostasis,
+    temporal_pruning,
+    cross_layer_promotion,
+    entity_maintenance,
+    spectral_sparsification,
     word_association,
+    manifold_consolidation,
+    soft_identity_anchor,
+    idiolect_learning,
     link_fitting,
     dream,
     wal_journal,

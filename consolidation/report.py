@@ -11,7 +11,7 @@ Depth = Literal["micro", "light", "standard", "deep"]
 FULL_DEPTHS = ("standard", "deep")  # Those that reach slow wave and REM.
 Phase = Literal["N1", "N2", "N3", "REM"]
 RunStatus = Literal["running", "paused", "completed", "degraded", "failed", "superseded", "undone"]
-StepStatus = Literal["done", "skipped", "failed"]
+StepStatus = Literal["done", "skipped", "failed", "reverted"]
 
 
 @dataclass(frozen=True)
@@ -117,3 +117,5 @@ class Report:
     recall: Recall = field(default_factory=Recall)
     steps: list[StepReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    llm_tokens: int = 0
+    cause: str = ""  # For a change outside a sleep: what was done, such as "Forgot a statement".

@@ -114,6 +114,23 @@ class Settings:
     discord_findings_channel: str = _setting(
         "", "The id of a channel for each night's findings", check=checks.discord_id
     )
+    nli_model: str = _setting(
+        "cross-encoder/nli-deberta-v3-xsmall", "Judges whether one statement replaces or supports another; or `none`"
+    )
+    concept_strength_cap: float = _setting(20.0, "The most learned strength that one concept's edges may add up to")
+    anchor_drift: float = _setting(0.5, "How far focus and ranking weights may move from their anchor", most=1)
+    promote_recalls: int = _setting(3, "Questions that must recall a session's passage to promote it", least=1)
+    keep_days: int = _setting(90, "Days for which logs, working records and the trash are kept", least=1)
+    executor: str = _setting("local", "Where a sleep's sweeps are computed", choices=("local", "temporal"))
+    temporal_address: str = _setting("127.0.0.1:7233", "The Temporal server")
+    temporal_namespace: str = _setting("default", "Its namespace")
+    temporal_queue: str = _setting("nightfold", "The workers' task queue. GPU workers take this name with `-gpu`")
+    gpu_workers: bool = _setting(False, "Send sweeps that run a model to the GPU workers' queue")
+    sweep_concurrency: int = _setting(4, "Chunks of a sweep that may be under way at once", least=1)
+    llm_url: str = _setting("", "An OpenAI-compatible endpoint: http://HOST:PORT/v1", check=checks.web_address)
+    llm_model: str = _setting("", "The model to ask there. The key is read from NIGHTFOLD_LLM_KEY")
+    llm_tokens: int = _setting(50_000, "The most tokens that the LLM may use in 24 hours")
+    llm_seconds: float = _setting(60.0, "How long to wait for one reply", least=0.1)
     log_format: str = _setting("text", "How servers write to standard error", choices=("text", "json"))
     disabled_steps: tuple[str, ...] = _setting((), "Names of recipe steps to leave out")
 
@@ -149,7 +166,7 @@ def load_settings(state_folder: Path, overrides: Mapping[str, Any] | None = None
         try:
             values[key] = _convert(value, known[key].default, known[key].metadata)
         except ValueError as error:
-            shown = "" if key == "webhook_url" else f", not {value!r}"  # An address may hold a password.
+            shown = "" if key.endswith("_url") else f", not {value!r}"  # An address may hold a password.
             raise InvalidInput(f"Setting {where} must be {error}{shown}.") from None
     return Settings(**values)
 

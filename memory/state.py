@@ -86,6 +86,23 @@ MIGRATIONS = {
             PRIMARY KEY (run_id, topic, key)
         );
     """,
+    "m002_probes_sweeps_and_llm": """
+        CREATE TABLE pinned_probes (
+            query TEXT NOT NULL, path TEXT NOT NULL, time REAL NOT NULL, PRIMARY KEY (query, path)
+        );
+        CREATE TABLE recalls (  -- Passages that `recall` gave out, once for each question.
+            path TEXT NOT NULL, line INTEGER NOT NULL, query TEXT NOT NULL, time REAL NOT NULL,
+            PRIMARY KEY (path, line, query)
+        ) WITHOUT ROWID;
+        CREATE TABLE attempts (  -- Items that have failed. Enough failures park one.
+            job TEXT NOT NULL, key TEXT NOT NULL, label TEXT NOT NULL, failures INTEGER NOT NULL, error TEXT NOT NULL,
+            time REAL NOT NULL, PRIMARY KEY (job, key)
+        );
+        CREATE TABLE llm_replies (key TEXT PRIMARY KEY, reply TEXT NOT NULL, time REAL NOT NULL);
+        CREATE TABLE llm_calls (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, purpose TEXT NOT NULL, tokens INTEGER NOT NULL
+        );
+    """,
 }
 
 
@@ -141,7 +158,7 @@ class State(Database):
         uris = [json.dumps(uri_of(path)) for path in (old, new)]
         with self.transaction():
             self.execute("DELETE FROM accesses WHERE path = ?", (new,))  # Left by an earlier note of that name.
-            for table in ("accesses", "useful_searches", "journal_notes"):
+            for table in ("accesses", "useful_searches", "journal_notes", "pinned_probes", "recalls"):
                 self.execute(f"UPDATE OR REPLACE {table} SET path = ?2 WHERE path = ?1", (old, new))
             for table in ("learned", "journal_learned"):
                 self.execute(f"UPDATE OR REPLACE {table} SET key = ?2 WHERE key = ?1", (old, new))

@@ -1,0 +1,1 @@
+"""The optional LLM, behind any OpenAI-compatible endpoint."""

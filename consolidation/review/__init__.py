@@ -1,0 +1,1 @@
+"""What sleep is not sure enough to do by itself, and what people decide about it."""

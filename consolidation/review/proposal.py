@@ -1,0 +1,40 @@
+"""A change that waits for a person's yes or no."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from nightfold.consolidation.night import Changes, Night
+from nightfold.memory.sleep_block import Source
+from nightfold.memory.times import iso
+
+PROPOSALS = "proposals"  # The topic in state.db, by id. It is journalled, so undo takes a run's proposals back.
+DECIDED = "decided"  # By id: `accepted` or `rejected`. What was decided is never proposed again.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    kind: str
+    key: str  # What it is about. The same finding must give the same key on every night.
+    title: str  # One line that says what accepting does.
+    why: str
+    evidence: tuple[Source, ...] = ()
+    payload: dict[str, Any] = field(default_factory=dict)  # What accepting needs, as JSON.
+    diff: str = ""
+    run_id: str = ""
+    created: str = ""
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(f"{self.kind} {self.key}".encode()).hexdigest()[:8]
+
+
+def propose(night: Night, changes: Changes, proposal: Proposal) -> bool:
+    """Adds it to a step's changes. False if it is waiting already, or was decided."""
+    if night.learned(PROPOSALS, proposal.id) or night.learned(DECIDED, proposal.id):
+        return False
+    stored = asdict(proposal) | {"run_id": night.report.run_id, "created": iso(night.now)}
+    changes.learned[PROPOSALS, proposal.id] = stored | {"evidence": list(stored["evidence"])}
+    return True

@@ -1,0 +1,7 @@
+from __future__ import annotations
+
+from nightfold.consolidation.night import Night, Outcome
+
+
+def generalisation(night: Night) -> Outcome:
+    return Outcome("not built", skipped=True)

@@ -1,0 +1,1 @@
+"""Long computations in chunks, here or on other machines."""
