@@ -12,6 +12,7 @@ from statistics import median
 from nightfold.consolidation import recap
 from nightfold.consolidation.chat.recording import FOLDER as CHAT_FOLDER
 from nightfold.consolidation.checkpoints import Checkpoint, standing_checkpoints, work_since
+from nightfold.consolidation.focus import FOCUS, as_focus, focus_concepts
 from nightfold.consolidation.last_words import Conversation, last_conversation, said_in
 from nightfold.consolidation.open_sessions import OpenSession, open_sessions
 from nightfold.consolidation.prime import SECTIONS
@@ -26,6 +27,7 @@ MOST_CHARACTERS = 5_950  # With its closing line, the file stays within 6,000.
 NOTHING = "Nothing recorded."
 _LATELY = timedelta(days=14).total_seconds()  # Counted back from the last activity, so a holiday empties nothing.
 _SESSIONS, _OPEN_SESSIONS, _NOTES, _CONCEPTS, _ASSUMPTIONS, _STATEMENTS, _MESSAGES = 4, 4, 4, 8, 3, 5, 3
+_FOCUS_CONCEPTS = 5
 _LAST_TURN_CHARACTERS, _TURN_CHARACTERS, _ASIDE_CHARACTERS = 600, 240, 160
 _SIGNS_OFF = re.compile(r"(?i)(?:thanks?|perfect|great|good|nice|cheers|bye)\b(?!.*(?:\?|\b(?:now|next|please)\b))")
 _ANNOUNCES = re.compile(r"(?i)(?:(?:now|next|first),? )?(?:i['’]ll|i will|let me(?! know)|let['’]s) [^?]*$")
@@ -158,6 +160,9 @@ def _entities(work: _Work) -> Iterator[Line]:
     if names := [f"[[{name}]]" + (f" ({uri})" if uri and uri not in listed else "") for name, uri in concepts.items()]:
         yield _USEFUL, f"Concepts, which build_context expands: {', '.join(names)}"
     yield from _ranked(_USEFUL, (f"“{item.title}”, {done} {day(item.time)} ({item.uri})" for done, item in work.notes))
+    focus = as_focus(work.store.state.learned(FOCUS, work.store.settings.model))
+    if focus and (near := focus_concepts(work.store, focus, _FOCUS_CONCEPTS)):
+        yield _USEFUL + 1, f"Focus at the last sleep: {', '.join(quotable(name, 80) for name in near)}"
 
 
 def _reasoning(work: _Work) -> Iterator[Line]:

@@ -1,7 +1,49 @@
+"""Moves the focus, a running mean of embeddings, towards the passages written since the last sleep."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+import numpy as np
+
+from nightfold.consolidation.focus import FOCUS, LEVELS, Focus, as_focus, focus_concepts
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.memory.embedding.model import Vectors
+from nightfold.memory.note import DISTILLED
+from nightfold.memory.packing import unit
+from nightfold.memory.wording import counted, listed
+
+_SEEN = "focus_seen"  # By model: the id of the last passage taken in.
+_LEAST_PASSAGES, _MOST_PASSAGES = 5, 1_000
+_HALF_LIFE_PASSAGES = 100
+_NEW = f"""SELECT passages.id FROM passages CROSS JOIN notes ON notes.id = note_id
+           WHERE passages.id > ? AND passages.id <= ? AND NOT is_statement AND kind != '{DISTILLED}'
+           ORDER BY coalesce(time, modified) DESC, passages.id DESC LIMIT {_MOST_PASSAGES}"""
 
 
 def soul_drift_refusion(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    store, model = night.store, night.store.settings.model
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep leaves the focus where it is", skipped=True)
+    if not (last := store.passage_vectors.last_id):
+        return Outcome("no passage has a vector", skipped=True)
+    seen = night.learned(_SEEN, model) or 0
+    ids = store.index.column(_NEW, (seen if seen <= last else 0, last))  # A rebuilt index numbers them anew.
+    if len(ids) < _LEAST_PASSAGES:
+        return Outcome(f"it needs {_LEAST_PASSAGES} new passages, and found {len(ids)}", skipped=True)
+    vectors = store.passage_vectors.get(ids, store.passage_vectors.matrix().shape[1])
+    focus = _moved(as_focus(night.learned(FOCUS, model)), vectors)
+    near = listed(focus_concepts(store, focus, 3))
+    summary = f"took {counted(len(ids), 'passage')} into the focus{near and f', which is nearest to {near}'}"
+    return Outcome(summary, Changes(learned={(FOCUS, model): focus.stored(), (_SEEN, model): last}))
+
+
+def _moved(old: Focus | None, vectors: Vectors) -> Focus:
+    """`vectors` come newest first."""
+    ages = np.arange(len(vectors)) / _HALF_LIFE_PASSAGES
+    mean, anchor = np.average(vectors, axis=0, weights=0.5**ages), vectors.mean(axis=0)
+    if not old or len(old.mean) != len(mean):
+        return Focus(mean, anchor, len(vectors), tuple(np.quantile(vectors @ unit(mean), LEVELS).tolist()))
+    rate, passages = 1 - 0.5 ** (len(vectors) / _HALF_LIFE_PASSAGES), old.passages + len(vectors)
+    # Against the old focus, as the next night's passages will be: a mean is always near what it was made from.
+    cosines = (1 - rate) * np.array(old.cosines) + rate * np.quantile(vectors @ unit(old.mean), LEVELS)
+    anchor = old.anchor + (anchor - old.anchor) * len(vectors) / passages
+    return Focus(old.mean + rate * (mean - old.mean), anchor, passages, tuple(cosines.tolist()))
