@@ -1,0 +1,98 @@
+"""How often each item has failed, kept in state.db. Three failures park it until it changes or is released."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from nightfold.consolidation.sweeps.items import Chunk, Item
+from nightfold.memory.errors import NotFound
+from nightfold.memory.store import Store
+from nightfold.memory.times import iso
+
+MOST_FAILURES = 3
+_DIED = "its process died"
+
+
+@dataclass(frozen=True)
+class Parked:
+    job: str
+    label: str
+    error: str
+    since: str
+
+
+def parked_items(store: Store) -> list[Parked]:
+    rows = store.state.rows(
+        "SELECT job, label, error, time FROM attempts WHERE failures >= ? ORDER BY time, label", (MOST_FAILURES,)
+    )
+    return [Parked(job, label, error, iso(datetime.fromtimestamp(time, UTC))) for job, label, error, time in rows]
+
+
+def release_parked(store: Store, label: str | None = None) -> list[Parked]:
+    """The next sleep tries them again. With no label, all are released."""
+    with store.state.transaction():
+        released = [item for item in parked_items(store) if label in (None, item.label)]
+        if label is not None and not released:
+            raise NotFound(f"{label} is not parked. `nightfold parked` lists what is.")
+        store.state.execute_many(
+            "DELETE FROM attempts WHERE job = ? AND label = ?", [(item.job, item.label) for item in released]
+        )
+    return released
+
+
+class Attempts:
+    """The counts of one job. A dry run reads them, and changes only its own copy."""
+
+    def __init__(self, store: Store, job: str, *, dry_run: bool) -> None:
+        self._store, self._job, self._dry_run = store, job, dry_run
+        rows = store.state.rows("SELECT key, label, failures, error FROM attempts WHERE job = ?", (job,))
+        self._rows = {key: (label, failures, error) for key, label, failures, error in rows}
+
+    def __contains__(self, digest: object) -> bool:
+        return digest in self._rows
+
+    def failures(self, item: Item) -> int:
+        return int(self._rows[item.digest][1]) if item.digest in self else 0
+
+    def last_error(self, item: Item) -> str:
+        return str(self._rows[item.digest][2])
+
+    def forget_outdated(self, items: Iterable[Item]) -> None:
+        """The failures of an item's earlier content say nothing of this."""
+        digests = {item.label: item.digest for item in items}
+        current = set(digests.values())
+        self._write({key: None for key, row in self._rows.items() if row[0] in digests and key not in current})
+
+    def settle(self, errors: Iterable[tuple[Item, str]]) -> None:
+        """An error adds a failure. Success, which has an empty one, wipes the count."""
+        self._write(
+            {item.digest: (item.label, self.failures(item) + 1, error) if error else None for item, error in errors}
+        )
+
+    @contextmanager
+    def presuming_death(self, chunk: Chunk) -> Iterator[None]:
+        """A process that dies counts nothing, so the failure is stored first, and taken back if it lives."""
+        before = {item.digest: self._rows.get(item.digest) for item in chunk}
+        self.settle((item, _DIED) for item in chunk)
+        try:
+            yield
+        finally:
+            self._write(before)
+
+    def _write(self, rows: Mapping[str, tuple[str, int, str] | None]) -> None:
+        changed = {key: row for key, row in rows.items() if row != self._rows.get(key)}
+        if changed and not self._dry_run:
+            state, now = self._store.state, self._store.clock().timestamp()
+            with state.transaction():
+                for key, row in changed.items():
+                    state.execute("DELETE FROM attempts WHERE job = ? AND key = ?", (self._job, key))
+                    if row:
+                        state.execute("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?)", (self._job, key, *row, now))
+        for key, row in changed.items():
+            if row:
+                self._rows[key] = row
+            else:
+                del self._rows[key]

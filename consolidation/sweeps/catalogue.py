@@ -1,0 +1,17 @@
+"""The jobs that a worker will run. A chunk names one, and never carries code."""
+
+from __future__ import annotations
+
+from pkgutil import resolve_name
+
+from nightfold.consolidation.sweeps.job import Job
+
+JOBS = (
+    "nightfold.consolidation.distilled.DISTILLING",
+    "nightfold.consolidation.sweeps.embedding.EMBEDDING",
+    "nightfold.consolidation.inference.INFERENCE",
+)
+
+
+def find_job(name: str) -> Job | None:
+    return next((job for job in map(resolve_name, JOBS) if job.name == name), None)
