@@ -35,7 +35,7 @@ _TABLES = {
 
 
 def vitals(store: Store) -> dict[str, Any]:
-    slept = next((run for run in list_runs(store, _RUNS) if not run.dry_run), None)
+    slept = next((run for run in list_runs(store, _RUNS, only_sleeps=True) if not run.dry_run), None)
     written = prime_written(store)
     age = written and round(max(0.0, (store.clock() - written).total_seconds()), 1)
     return {
@@ -87,7 +87,13 @@ def _outline(run: Report) -> dict[str, Any]:
 
 def _workings(run: Report) -> dict[str, Any]:
     steps = [f"{step.name}: {step.status}{f' ({step.reason})' if step.reason else ''}" for step in run.steps]
-    return {"dry_run": run.dry_run, "seconds": run.seconds, "steps": steps, "warnings": run.warnings[:_ROWS]}
+    return {
+        "is_sleep": not run.cause,  # The cause itself may quote a note.
+        "dry_run": run.dry_run,
+        "seconds": run.seconds,
+        "steps": steps,
+        "warnings": run.warnings[:_ROWS],
+    }
 
 
 def _reader(store: Store, query: str) -> Callable[[], list[dict[str, Any]]]:

@@ -10,7 +10,8 @@ from nightfold.consolidation.report import FULL_DEPTHS, Depth, Phase
 
 CYCLES: dict[Depth, int] = {"micro": 1, "light": 1, "standard": 2, "deep": 4}
 # Later cycles take only these again. The others would find nothing that they had not seen.
-_REPEATED: dict[str, Phase] = {"episodic_consolidation": "N3", "dream": "REM"}
+_FOLLOWERS = ("proactive_interference", "generalisation")  # They work on the statements that a cycle has placed.
+_REPEATED: dict[str, Phase] = {"episodic_consolidation": "N3", **dict.fromkeys(_FOLLOWERS, "N3"), "dream": "REM"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ def plan(recipe: Sequence[Step], depth: Depth) -> list[Stage]:
     return stages + [Stage(step, CYCLES[depth], "N1") for step in recipe[end:]]
 
 
-def is_rested(night: Night, stage: Stage) -> bool:
-    """Whether a cycle after the first has gone by without a statement or a dream."""
-    return stage.step.__name__ in _REPEATED and stage.cycle > night.trail.last_fruitful + 1
+def why_needless(night: Night, stage: Stage) -> str | None:
+    """Why a later cycle need not take this step again."""
+    name, trail = stage.step.__name__, night.trail
+    if stage.cycle == 1 or name not in _REPEATED:
+        return None
+    if stage.cycle > trail.last_fruitful + 1:
+        return f"rested: cycle {trail.last_fruitful + 1} found nothing more"
+    return "this cycle placed no statement" if name in _FOLLOWERS and trail.last_placed < stage.cycle else None

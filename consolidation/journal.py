@@ -5,46 +5,60 @@ from __future__ import annotations
 import json
 from datetime import datetime
 
-from nightfold.consolidation.night import Changes, NoteChange
+from nightfold.consolidation.night import Changes
+from nightfold.consolidation.note_versions import Versions, note_versions
 from nightfold.consolidation.report import Report
-from nightfold.consolidation.runs import save_run
-from nightfold.graph.downscale import Pair, Strength
-from nightfold.memory.errors import Conflict
-from nightfold.memory.files import decode
-from nightfold.memory.sleep_block import add_to_block
+from nightfold.consolidation.rollback import roll_back
+from nightfold.consolidation.runs import new_run_id, save_run
+from nightfold.consolidation.strengthening import add_strength
+from nightfold.memory.errors import NightfoldError
 from nightfold.memory.store import Store
+from nightfold.memory.times import iso
 
 
-def commit(store: Store, report: Report, changes: Changes, now: datetime) -> None:
-    """All or nothing. From the journal's transaction on, the run survives a crash."""
-    state, run_id = store.state, report.run_id
+def commit_alone(store: Store, cause: str, changes: Changes) -> Report:
+    """A change outside a sleep, which history lists and undo takes back. A sleep that is under way starts over."""
+    now = store.clock()
+    report = Report(new_run_id(now), iso(now), "micro", dry_run=False, status="completed", cycles=0, cause=cause)
+    store.reindex(*commit(store, report, changes, now))
+    return report
+
+
+def commit(store: Store, report: Report, changes: Changes, now: datetime) -> list[str]:
+    """All or nothing, and from the journal's transaction on it survives a crash. Returns the paths to index."""
     with store.vault.lock:
-        versions = [(run_id, change.path, *_versions(store, change)) for change in changes.notes]
-        with state.transaction():
-            state.execute_many("INSERT INTO journal_notes VALUES (?, ?, ?, ?)", versions)
-            for pair, strength in changes.edges:
-                add_strength(store, pair, strength)
-                entry = (run_id, *pair, strength.amount, strength.as_of)
-                state.execute("INSERT INTO journal_edges VALUES (?, ?, ?, ?, ?)", entry)
-            for (topic, key), value in changes.learned.items():
-                entry_values = (run_id, topic, key, json.dumps(state.learned(topic, key)), json.dumps(value))
-                state.execute("INSERT INTO journal_learned VALUES (?, ?, ?, ?, ?)", entry_values)
-                state.learn(topic, key, value)
-            for path in changes.accessed:
-                state.record_access(path, now, is_read=False)
+        versions = list(note_versions(store.vault, changes.notes))
+        with store.state.transaction():
+            _journal(store, report.run_id, changes, versions, now)
             save_run(store, report)
-            state.execute("UPDATE runs SET commit_stage = 'journalled' WHERE id = ?", (run_id,))
-        _write_notes(store, run_id)
+            store.state.execute("UPDATE runs SET commit_stage = 'journalled' WHERE id = ?", (report.run_id,))
+        try:
+            _write_notes(store, report.run_id)
+        except (OSError, NightfoldError):
+            roll_back(store, report, allow_redo=True)
+            report.status, report.notes = "failed", []
+            save_run(store, report)
+            raise
+    return [version.path for version in versions]
 
 
-def _versions(store: Store, change: NoteChange) -> tuple[bytes | None, bytes]:
-    """The note's bytes before and after."""
-    before = store.vault.read_bytes(change.path)
-    if (before is None) != (change.header is not None):
-        happened = "deleted" if before is None else "created"
-        raise Conflict(f"{change.path} was {happened} during the sleep, so nothing was changed. Sleep again.")
-    text, encoding = decode((change.header or "").encode() if before is None else before)
-    return before, encoding.encode(add_to_block(text, change.entries, change.related))
+def _journal(store: Store, run_id: str, changes: Changes, versions: list[Versions], now: datetime) -> None:
+    """Records the whole change, and makes the part of it that lies in state.db."""
+    state = store.state
+    for path, before, after in versions:
+        state.execute("INSERT INTO journal_notes VALUES (?, ?, ?, ?)", (run_id, path, before, after))
+        if after is None and before is not None:
+            state.put_in_trash(path, before, now)
+    for pair, strength in changes.edges:
+        add_strength(store, pair, strength)
+        entry = (run_id, *pair, strength.amount, strength.as_of)
+        state.execute("INSERT INTO journal_edges VALUES (?, ?, ?, ?, ?)", entry)
+    for (topic, key), value in changes.learned.items():
+        if (old := json.dumps(state.learned(topic, key))) != (new := json.dumps(value)):
+            state.execute("INSERT INTO journal_learned VALUES (?, ?, ?, ?, ?)", (run_id, topic, key, old, new))
+            state.learn(topic, key, value)
+    for path in changes.accessed:
+        state.record_access(path, now, is_read=False)
 
 
 def finish_commits(store: Store) -> None:
@@ -60,15 +74,10 @@ def _write_notes(store: Store, run_id: str) -> None:
     for path, before, after in store.state.rows(
         "SELECT path, before, after FROM journal_notes WHERE run_id = ?", (run_id,)
     ):
-        if store.vault.read_bytes(path) == before:  # Otherwise it is written already, or someone's edit has the say.
+        if store.vault.read_bytes(path) != before:  # It is written already, or someone's edit has the say.
+            continue
+        if after is None:
+            store.vault.remove(path)
+        else:
             store.vault.write_bytes(path, after)
     store.state.execute("UPDATE runs SET commit_stage = 'written' WHERE id = ?", (run_id,))
-
-
-def add_strength(store: Store, pair: Pair, added: Strength) -> None:
-    if row := store.state.row("SELECT strength, as_of FROM edges WHERE a = ? AND b = ?", pair):
-        added = Strength(*row).plus(added, store.settings.edge_half_life_days)
-    if added.is_real:
-        store.state.execute("INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?)", (*pair, added.amount, added.as_of))
-    else:
-        store.state.execute("DELETE FROM edges WHERE a = ? AND b = ?", pair)

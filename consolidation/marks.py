@@ -21,8 +21,10 @@ DISTILLED_TONIGHT = "distilled_tonight"  # The statements that it has found.
 
 OPEN_SECONDS = 86_400  # A session left open for longer than this is not coming back.
 
-# Undo leaves these as they are, or the next sleep would do the same work again.
-PROGRESS_TOPICS = (REPLAYED, DREAMT, LINKS_FITTED, USES_SEEN)
+
+def is_progress(topic: str) -> bool:
+    """Whether it says how far a step has got. Undo leaves those, or the next sleep would do the same work again."""
+    return topic.endswith("_seen") or topic in (REPLAYED, DREAMT, LINKS_FITTED)
 
 
 def fingerprint(text: str) -> str:

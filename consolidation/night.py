@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import pairwise
-from typing import Any
+from functools import cached_property
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, Any
 
 from nightfold.consolidation.distilled import Distilled
 from nightfold.consolidation.pausable import PausableEmbedder
@@ -19,6 +20,11 @@ from nightfold.memory.revisions import Revision
 from nightfold.memory.sleep_block import Entry
 from nightfold.memory.store import Store
 
+if TYPE_CHECKING:
+    from nightfold.consolidation.sweeps.job import Job
+    from nightfold.consolidation.sweeps.models import Models
+    from nightfold.consolidation.sweeps.sweeper import Sweeper, Swept
+
 
 @dataclass
 class NoteChange:
@@ -29,9 +35,10 @@ class NoteChange:
     header: str | None = None  # For a new note: all that comes before the block.
     entries: list[Entry] = field(default_factory=list)
     related: list[str] = field(default_factory=list)
-    revisions: list[Revision] = field(default_factory=list)  # Of statements, applied after the entries.
+    revisions: list[Revision] = field(default_factory=list)  # Of statements, applied after every step's entries.
     trash: bool = False  # The whole note goes to the trash.
     step: str = ""  # That proposed it.
+    checksum: str = ""  # Of a note for the trash, as its step saw it. One that is edited meanwhile stays.
 
 
 @dataclass
@@ -43,10 +50,17 @@ class Changes:
 
     def extend(self, other: Changes) -> None:
         """A step's later change to a note includes its earlier one, and replaces it."""
-        self.notes = list({(note.step, note.path): note for note in (*self.notes, *other.notes)}.values())
+        self.notes = list(chain.from_iterable((_by_author(self.notes) | _by_author(other.notes)).values()))
         self.edges += other.edges
         self.learned |= other.learned
         self.accessed += other.accessed
+
+
+def _by_author(notes: list[NoteChange]) -> dict[tuple[str, str], list[NoteChange]]:
+    grouped: dict[tuple[str, str], list[NoteChange]] = {}
+    for note in notes:
+        grouped.setdefault((note.step, note.path), []).append(note)
+    return grouped
 
 
 @dataclass(frozen=True)
@@ -65,6 +79,7 @@ class Trail:
     seeds: list[str] = field(default_factory=list)
     pairs: list[tuple[int, int]] = field(default_factory=list)  # Of notes that REM compared.
     last_fruitful: int = 1  # The last cycle to add a statement or a dream. The first always counts.
+    last_placed: int = 0  # The last cycle to put a statement in a note.
 
 
 class Night:
@@ -74,7 +89,7 @@ class Night:
         self.trail = Trail()
         self.distilled = Distilled(store.state)
         self.scratch: dict[str, Any] = {}  # Caches that a step keeps for its next cycle, while no note changes.
-        self.cycle = 1
+        self.cycle, self.step = 1, ""
         self._progress = progress
         self._latest = ("Sleeping", 0, 1)
         self._entered: dict[Phase, float] = {}
@@ -87,9 +102,8 @@ class Night:
     def pulse(self) -> None:
         self._progress(*self._latest)
 
-    def begin(self, cycle: int, phase: Phase) -> None:
-        """Start a step."""
-        self.cycle, self._entered = cycle, {phase: time.monotonic()}
+    def begin(self, step: str, cycle: int, phase: Phase) -> None:
+        self.step, self.cycle, self._entered = step, cycle, {phase: time.monotonic()}
         self.pulse()
 
     def enter(self, phase: Phase) -> None:
@@ -104,6 +118,12 @@ class Night:
             self.trail.last_fruitful = self.cycle
         if outcome.changes.notes:
             self.scratch.clear()
+        for note in outcome.changes.notes:
+            note.step = self.step
+            if note.entries:
+                self.trail.last_placed = self.cycle
+            if note.trash:
+                note.checksum = self.store.index.value("SELECT checksum FROM notes WHERE path = ?", (note.path,)) or ""
         self.changes.extend(outcome.changes)
         for name, value in outcome.findings.items():
             setattr(self.report, name, value)
@@ -114,6 +134,26 @@ class Night:
         """Loaded on first use, so that a night with nothing to do loads no model."""
         model = self.store.model.wait()
         return PausableEmbedder(model, self.pulse) if model else None
+
+    @cached_property
+    def _sweeper(self) -> Sweeper:
+        from nightfold.consolidation.sweeps.sweeper import Sweeper
+
+        return Sweeper(self.store, self.progress)
+
+    def sweep(self, job: Job, items: Mapping[str, Any], activity: str) -> Swept:
+        return self._sweeper.run(job, items, activity)
+
+    @property
+    def models(self) -> Models:
+        return self._sweeper.models
+
+    def close(self, *, is_over: bool) -> None:
+        """The sweeps' checkpoints are kept for a run that is only paused."""
+        if "_sweeper" in vars(self):
+            if is_over:
+                self._sweeper.finish()
+            self._sweeper.close()
 
     def embed_backlog(self) -> None:
         """A small one is embedded here, where a pause need not wait for a whole chunk."""

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nightfold.memory.embedding.model import Embedder
+from nightfold.consolidation.marks import fingerprint
+from nightfold.memory.embedding.model import Embedder, well_formed
+from nightfold.memory.errors import NotFound
+from nightfold.memory.lookup import resolve
 from nightfold.memory.note import DISTILLED
 from nightfold.memory.progress import Progress, silent
 from nightfold.memory.search.query import MAX_QUERY_CHARACTERS, Query
@@ -22,6 +25,31 @@ _TOP = 10
 class Probe:
     query: str
     path: str
+
+
+def judges(query: str) -> bool:
+    """A third of all searches only judge, and nothing may train on them. Case and punctuation do not move one."""
+    return int(fingerprint(query), 16) % 3 == 0
+
+
+def pin_probe(store: Store, query: str, identifier: str) -> Probe:
+    """From now on no sleep may put this note out of the query's top ten."""
+    probe = Probe(" ".join(Query(well_formed(query)).text.split()), resolve(store, identifier))
+    values = (probe.query, probe.path, store.clock().timestamp())
+    store.state.execute("INSERT OR IGNORE INTO pinned_probes VALUES (?, ?, ?)", values)
+    return probe
+
+
+def unpin_probe(store: Store, query: str) -> int:
+    """Returns how many notes the query was pinned to."""
+    words = " ".join(well_formed(query).split())
+    if not (count := store.state.execute("DELETE FROM pinned_probes WHERE query = ?", (words,)).rowcount):
+        raise NotFound(f"No probe is pinned for {words!r}. Give the query as the list of probes has it.")
+    return count
+
+
+def pinned_probes(store: Store) -> list[Probe]:
+    return [Probe(*row) for row in store.state.rows("SELECT query, path FROM pinned_probes ORDER BY time, query, path")]
 
 
 def make_probes(store: Store) -> list[Probe]:

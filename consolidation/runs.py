@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -21,12 +23,17 @@ if TYPE_CHECKING:
 
 # Looking at the history takes the lock for an instant, which must not turn a sleep away.
 _LOCK_PATIENCE_SECONDS = 0.5
+IS_SLEEP = "coalesce(json_extract(report, '$.cause'), '') = ''"  # As against a change that someone made awake.
 
 
 class Unfinished(NamedTuple):
     run_id: str
     status: RunStatus
     depth: Depth
+
+
+def new_run_id(now: datetime) -> str:
+    return f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
 
 
 def _lock(store: Store) -> FileLock:
@@ -124,8 +131,14 @@ def load_run(store: Store, run_id: str) -> Report:
     return _reader().validate_json(stored)
 
 
-def list_runs(store: Store, limit: int = 20) -> list[Report]:
+def list_runs(store: Store, limit: int = 20, *, only_sleeps: bool = False) -> list[Report]:
     """Newest first."""
     _notice_abandoned(store)
-    stored = store.state.column("SELECT report FROM runs ORDER BY number DESC LIMIT ?", (limit,))
-    return [_reader().validate_json(report) for report in stored]
+    query = f"SELECT report FROM runs WHERE {IS_SLEEP if only_sleeps else 'TRUE'} ORDER BY number DESC LIMIT ?"
+    return [_reader().validate_json(report) for report in store.state.column(query, (limit,))]
+
+
+def changes_since(store: Store, run_id: str) -> int:
+    """How many changes were committed outside a sleep since this run began."""
+    query = f"SELECT count(*) FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?) AND NOT {IS_SLEEP}"
+    return int(store.state.value(query, (run_id,)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -12,13 +11,13 @@ from datetime import datetime
 from typing import get_args
 
 from nightfold.consolidation.bookmark import Bookmark, Request, load_request, save_request
-from nightfold.consolidation.cycles import CYCLES, Stage, is_rested, plan
+from nightfold.consolidation.cycles import CYCLES, Stage, plan, why_needless
 from nightfold.consolidation.journal import finish_commits
 from nightfold.consolidation.night import Night, Step
 from nightfold.consolidation.pressure import measure_pressure, relieve
 from nightfold.consolidation.recipe import RECIPE
 from nightfold.consolidation.report import FULL_DEPTHS, Depth, Report, RunProgress, StepReport, StepStatus
-from nightfold.consolidation.runs import end_unfinished, forget_bookmark, paused_run, save_run, sole_sleeper
+from nightfold.consolidation.runs import end_unfinished, forget_bookmark, new_run_id, paused_run, save_run, sole_sleeper
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.unreplayed import Unreplayed, unreplayed
 from nightfold.memory.errors import Conflict, InvalidInput
@@ -82,7 +81,7 @@ def sleep_if_due(store: Store, progress: Progress = silent) -> Report | None:
 
 
 def _new_report(now: datetime, depth: Depth, dry_run: bool) -> Report:
-    return Report(f"{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}", iso(now), depth, dry_run, cycles=CYCLES[depth])
+    return Report(new_run_id(now), iso(now), depth, dry_run, cycles=CYCLES[depth])
 
 
 def _check(store: Store, depth: str, recipe: Sequence[Step]) -> None:
@@ -122,7 +121,10 @@ class _Run:
             self._stop(error)
             raise
         finally:
-            self._close(tried)
+            try:
+                self._close(tried)
+            finally:
+                night.close(is_over=report.status != "paused")
         return report
 
     def _catch_up(self) -> None:
@@ -188,12 +190,12 @@ class _Run:
 def _run_step(night: Night, stage: Stage) -> None:
     """A step that fails proposes nothing, and the others go on."""
     report, step = night.report, stage.step
-    night.begin(stage.cycle, stage.phase)
+    night.begin(step.__name__, stage.cycle, stage.phase)
     status: StepStatus = "skipped"
     if step.__name__ in night.store.settings.disabled_steps:
         reason = "switched off in disabled_steps"
-    elif is_rested(night, stage):
-        reason = f"rested: cycle {night.trail.last_fruitful + 1} found nothing more"
+    elif needless := why_needless(night, stage):
+        reason = needless
     else:
         try:
             outcome = step(night)

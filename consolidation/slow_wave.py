@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 
@@ -39,32 +40,32 @@ class SlowWave:
         self._facts = facts
         self._graph = ConceptGraph(night.store)
         self._homes = Homes(night.store, REACH[night.cycle].related)
-        self._changes = {change.path: deepcopy(change) for change in night.changes.notes}  # From earlier cycles.
-        self._restated = {kept.text for note in night.report.notes for kept in note.statements if not kept.is_new}
+        # The step's own, from earlier cycles.
+        self._changes = {change.path: deepcopy(change) for change in night.changes.notes if change.step == night.step}
+        self._others = [change for change in night.changes.notes if change.step != night.step]
+        self._reported = list(night.report.notes)
+        self._placed: dict[str, list[Kept]] = {}  # By this wave, for each path.
 
     def changes(self) -> list[NoteChange]:
+        """The step's own, with those of its earlier cycles."""
         return list(self._changes.values())
 
     def reports(self) -> list[NoteReport]:
-        return [
-            NoteReport(
-                uri_of(change.path),
-                change.title,
-                "updated" if change.header is None else "created",
-                tuple(
-                    Kept(without_brackets(e.text), e.kind, e.sources, without_brackets(e.text) not in self._restated)
-                    for e in change.entries
-                ),
-            )
-            for change in self._changes.values()
-        ]
+        """The whole of the report's `notes`: what it had, and what this wave has placed."""
+        reports = {report.uri: report for report in self._reported}
+        for path, placed in self._placed.items():
+            change, uri = self._changes[path], uri_of(path)
+            fresh = NoteReport(uri, change.title, "updated" if change.header is None else "created", ())
+            report = reports.get(uri, fresh)
+            reports[uri] = replace(report, statements=(*report.statements, *placed))
+        return list(reports.values())
 
     def place(self, facts: Sequence[Fact]) -> list[Fact]:
         """Returns the facts that must wait, since their note would have too few links."""
         for fact in facts:
             if fact.path and fact.new_sources:
-                self._restated.add(without_brackets(fact.text))
-                self._change_for(fact.path).entries.append(Entry(fact.text, fact.statements[0].kind, fact.new_sources))
+                entry = Entry(fact.text, fact.statements[0].kind, fact.new_sources)
+                self._add(self._change_for(fact.path), [entry], is_new=False)
         new = [fact for fact in facts if not fact.path]
         if not new:
             return []
@@ -88,7 +89,8 @@ class SlowWave:
         if not topic.concepts:  # Nothing names it, so it has no subject to stand on.
             return False
         project = facts[0].statements[0].project
-        neighbours = self._homes.related(topic.title, vector)
+        trashed = {change.path for change in self._others if change.trash}
+        neighbours = [note for note in self._homes.related(topic.title, vector) if note.path not in trashed]
         home = next((n for n in neighbours if self._homes.may_take(n, entries, project, self._added_to(n.path))), None)
         linked = {link.concept for entry in entries for link in links_in_line(entry.text)} - {""}
         linked |= self._concepts_of(home.path) if home else set()
@@ -103,9 +105,14 @@ class SlowWave:
         if len(linked) < self._store.settings.min_links:
             return False
         change = self._change_for(home.path) if home else self._new_note(topic, project)
-        change.entries += entries
+        self._add(change, entries, is_new=True)
         change.related += related
         return True
+
+    def _add(self, change: NoteChange, entries: list[Entry], *, is_new: bool) -> None:
+        change.entries += entries
+        placed = self._placed.setdefault(change.path, [])
+        placed += [Kept(without_brackets(entry.text), entry.kind, entry.sources, is_new) for entry in entries]
 
     def _link_candidates(self, topic: Topic, facts: list[Fact], notes: list[Neighbour]) -> Iterator[tuple[str, bool]]:
         """Names to link, nearest first, each with whether it is a note on the same subject."""
@@ -134,14 +141,21 @@ class SlowWave:
             seen.update(ring)
             yield from ring
 
+    def _tonight(self, path: str) -> list[NoteChange]:
+        """What any step changes in the note."""
+        own = [self._changes[path]] if path in self._changes else []
+        return own + [change for change in self._others if change.path == path]
+
     def _added_to(self, path: str) -> int:
-        return len(self._changes[path].entries) if path in self._changes else 0
+        return sum(len(change.entries) for change in self._tonight(path))
 
     def _concepts_of(self, path: str) -> set[str]:
         """Those that the note links to, tonight's additions included."""
-        change = self._changes.get(path, NoteChange(path, ""))
-        added = {link.concept for entry in change.entries for link in links_in_line(entry.text)}
-        return {*peek_note(self._store, uri_of(path)).concepts, *added, *map(normalise, change.related)} - {""}
+        concepts = {*peek_note(self._store, uri_of(path)).concepts}
+        for change in self._tonight(path):
+            concepts |= {link.concept for entry in change.entries for link in links_in_line(entry.text)}
+            concepts |= {*map(normalise, change.related)}
+        return concepts - {""}
 
     def _change_for(self, path: str) -> NoteChange:
         title = self._store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
@@ -152,7 +166,7 @@ class SlowWave:
         subject += "-notes" if subject in _RESERVED_FOLDERS else ""
         folder = clean_folder(f"{clean_folder(self._store.settings.notes_folder) or '.'}/{subject}")
         paths = candidate_paths(folder, slug_of(topic.title, keep_hyphens=True))
-        path = next(path for path in paths if path not in self._changes and not self._store.vault.exists(path))
+        path = next(path for path in paths if not self._tonight(path) and not self._store.vault.exists(path))
         fields = {"title": topic.title, "type": DISTILLED, "generator": "nightfold", "project": project or None}
         header = frontmatter.render({**fields, "created": iso(self._night.now)})
         return self._changes.setdefault(path, NoteChange(path, topic.title, f"{header}\n# {topic.title}\n"))

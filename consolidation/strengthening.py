@@ -49,3 +49,12 @@ def used_together(store: Store, after: int) -> tuple[list[tuple[Pair, Strength]]
                 for pair in sorted({pair_of(*p) for p in pairs if p[0] != p[1]})
             ]
     return edges, uses[-1]["id"] if uses and uses[-1]["id"] > after else None
+
+
+def add_strength(store: Store, pair: Pair, added: Strength) -> None:
+    if row := store.state.row("SELECT strength, as_of FROM edges WHERE a = ? AND b = ?", pair):
+        added = Strength(*row).plus(added, store.settings.edge_half_life_days)
+    if added.is_real:
+        store.state.execute("INSERT OR REPLACE INTO edges VALUES (?, ?, ?, ?)", (*pair, added.amount, added.as_of))
+    else:
+        store.state.execute("DELETE FROM edges WHERE a = ? AND b = ?", pair)

@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass
-
-from nightfold.consolidation.journal import add_strength, finish_commits
-from nightfold.consolidation.marks import BOOKMARK, PROGRESS_TOPICS, REFUSED, fingerprint
-from nightfold.consolidation.report import Report
-from nightfold.consolidation.runs import load_run, save_run, sole_sleeper
-from nightfold.graph.downscale import Strength
+from nightfold.consolidation.journal import finish_commits
+from nightfold.consolidation.marks import is_progress
+from nightfold.consolidation.rollback import Undone, roll_back
+from nightfold.consolidation.runs import IS_SLEEP, load_run, sole_sleeper
+from nightfold.memory.concept_graph import DOWNSCALED_AT
+from nightfold.memory.database import as_json
 from nightfold.memory.errors import Conflict, NotFound
 from nightfold.memory.store import Store
-from nightfold.memory.vault import uri_of
 
-
-@dataclass(frozen=True)
-class Undone:
-    run_id: str
-    restored: tuple[str, ...]
-    removed: tuple[str, ...]
-    left_alone: tuple[str, ...]  # Edited since the run, by a person or by a later sleep.
-    edges: int
+__all__ = ["Undone", "undo_run"]
 
 
 def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = False) -> Undone:
-    """With no id, the latest run that changed a note, or failing that an edge."""
+    """With no id, the latest run that changed a note or was made awake, or failing that one that changed anything."""
     with sole_sleeper(store):
         finish_commits(store)
         report = load_run(store, run_id or _latest(store))
@@ -38,62 +28,16 @@ def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = Fals
         has_notes = store.state.value("SELECT 1 FROM journal_notes WHERE run_id = ?", (report.run_id,))
         if report.status == "undone" and not has_notes:
             raise Conflict(f"Run {report.run_id} is already undone.")
-        return roll_back(store, report, allow_redo=allow_redo)
+        return roll_back(store, report, allow_redo=allow_redo or bool(report.cause))  # No sleep redoes those.
 
 
 def _latest(store: Store) -> str:
-    for journal in ("journal_notes", "journal_edges"):
-        changed = f"SELECT id FROM runs WHERE status != 'undone' AND id IN (SELECT run_id FROM {journal})"
-        if run_id := store.state.value(f"{changed} ORDER BY number DESC LIMIT 1"):
-            return str(run_id)
-    raise NotFound("There is no sleep to undo.")
-
-
-def roll_back(store: Store, report: Report, *, allow_redo: bool) -> Undone:
-    """Safe to repeat: notes go first, and their journal rows are dropped only once they are restored."""
-    state, run = store.state, (report.run_id,)
-    restored, removed, left_alone = list[str](), list[str](), list[str]()
-    with store.vault.lock:
-        state.execute("UPDATE runs SET commit_stage = 'none' WHERE id = ?", run)  # It may not be rolled forward now.
-        for path, before, after in state.rows("SELECT path, before, after FROM journal_notes WHERE run_id = ?", run):
-            if (current := store.vault.read_bytes(path)) not in (before, after):
-                left_alone.append(path)
-                continue
-            if current != before and before is None:
-                store.vault.remove(path)
-            elif current != before:
-                store.vault.write_bytes(path, before)
-            (removed if before is None else restored).append(path)
-    with state.transaction():
-        done = ((report.run_id, path) for path in (*restored, *removed))
-        state.execute_many("DELETE FROM journal_notes WHERE run_id = ? AND path = ?", done)
-        edges = _roll_back_state(store, report, allow_redo)
-        state.learn(BOOKMARK, "steps", None)  # A paused sleep built on what is now taken back.
-        report.status = "undone"
-        save_run(store, report)
-    store.reindex(*restored, *removed)
-    return Undone(
-        run_id=report.run_id,
-        restored=tuple(map(uri_of, restored)),
-        removed=tuple(map(uri_of, removed)),
-        left_alone=tuple(map(uri_of, left_alone)),
-        edges=edges,
-    )
-
-
-def _roll_back_state(store: Store, report: Report, allow_redo: bool) -> int:
-    state, run = store.state, (report.run_id,)
-    edges = state.rows("SELECT a, b, strength, as_of FROM journal_edges WHERE run_id = ? ORDER BY rowid DESC", run)
-    for a, b, amount, as_of in edges:
-        add_strength(store, (a, b), Strength(amount, as_of).negated())
-    for topic, key, before, after in state.rows(
-        "SELECT topic, key, before, after FROM journal_learned WHERE run_id = ?", run
-    ):
-        # A value that a later run changed belongs to that run.
-        if (allow_redo or topic not in PROGRESS_TOPICS) and state.learned(topic, key) == json.loads(after):
-            state.learn(topic, key, json.loads(before))
-    for statement in (kept for note in report.notes for kept in note.statements if kept.is_new and not allow_redo):
-        state.learn(REFUSED, fingerprint(statement.text), report.run_id)
-    for journal in ("journal_edges", "journal_learned"):
-        state.execute(f"DELETE FROM {journal} WHERE run_id = ?", run)
-    return len({(a, b) for a, b, _, _ in edges})
+    latest = "SELECT id FROM runs WHERE status != 'undone' AND ({}) ORDER BY number DESC LIMIT 1".format
+    topics = store.state.column("SELECT DISTINCT topic FROM journal_learned")
+    learned = as_json(topic for topic in topics if not is_progress(topic) and topic != DOWNSCALED_AT)
+    in_state = """id IN (SELECT run_id FROM journal_edges)
+        OR id IN (SELECT run_id FROM journal_learned WHERE topic IN (SELECT value FROM json_each(?)))"""
+    run_id = store.state.value(latest(f"id IN (SELECT run_id FROM journal_notes) OR NOT {IS_SLEEP}"))
+    if not (run_id := run_id or store.state.value(latest(in_state), (learned,))):
+        raise NotFound("There is no sleep to undo.")
+    return str(run_id)

@@ -99,7 +99,7 @@ def _last_night(store: Store, project: str | None) -> Iterator[str]:
     def is_finding(report: Report) -> bool:
         return report.status in ("completed", "degraded") and not report.dry_run and bool(report.notes or report.dreams)
 
-    if not (night := next(filter(is_finding, list_runs(store, _RUNS_SEARCHED)), None)):
+    if not (night := next(filter(is_finding, list_runs(store, _RUNS_SEARCHED, only_sleeps=True)), None)):
         return
     notes = list(islice((note for note in night.notes if _concerns(store, note.uri, project)), _GENERAL_STATEMENTS))
     for note in notes:

@@ -8,7 +8,7 @@ from functools import partial
 
 from nightfold.api.discord.sending import Post
 from nightfold.consolidation.report import Report
-from nightfold.consolidation.runs import load_run
+from nightfold.consolidation.runs import IS_SLEEP, load_run
 from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.wikilinks import without_brackets
@@ -18,7 +18,7 @@ _SETTLED = "discord_findings"
 _STALE = timedelta(days=3)
 _STATEMENTS, _DREAMS, _SOURCES, _CHARACTERS = 3, 2, 2, 220
 # Ids are remembered and not a highest number, since a paused run can end after a later one.
-_RECENT = """SELECT id FROM (SELECT number, id, status FROM runs ORDER BY number DESC LIMIT 20)
+_RECENT = f"""SELECT id FROM (SELECT number, id, status FROM runs WHERE {IS_SLEEP} ORDER BY number DESC LIMIT 20)
              WHERE status IN ('completed', 'degraded') ORDER BY number"""
 
 

@@ -8,8 +8,6 @@ from nightfold.consolidation.journal import commit
 from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.probes import make_probes, measure_recall
 from nightfold.consolidation.report import Recall, Report
-from nightfold.consolidation.undo import roll_back
-from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import write_atomic
 from nightfold.memory.progress import Paused
 from nightfold.memory.wording import counted
@@ -22,13 +20,7 @@ def wal_journal(night: Night) -> Outcome:
     probes = make_probes(store) if changes.notes else []
     before = measure_recall(store, night.embedder, probes, night.progress) if probes else None
     night.progress("Committing", 0, 1)
-    try:
-        commit(store, report, changes, night.now)
-    except (OSError, NightfoldError):
-        if store.state.value("SELECT commit_stage = 'journalled' FROM runs WHERE id = ?", (report.run_id,)):
-            roll_back(store, report, allow_redo=True)
-        report.status, report.notes = "failed", []
-        raise
+    commit(store, report, changes, night.now)
     report.status = "completed"
     store.reindex(*(change.path for change in changes.notes))
     if report.dreams:
