@@ -1,0 +1,47 @@
+"""What the LLM has cost. A call's worst case is booked before it is made, so the cap holds across processes."""
+
+from __future__ import annotations
+
+from nightfold.consolidation.llm.prompts import Turns
+from nightfold.memory.store import Store
+
+DAY_SECONDS = 86_400
+_BYTES_PER_TOKEN = 3  # English takes about four, so an estimate errs on the high side.
+_TURN_TOKENS = 16  # For what a chat template puts round each turn.
+
+
+def tokens_spent(store: Store) -> int:
+    """In the last 24 hours, counting calls under way at their worst."""
+    since = store.clock().timestamp() - DAY_SECONDS
+    return int(store.state.value("SELECT total(tokens) FROM llm_calls WHERE time > ?", (since,)))
+
+
+def tokens_of_run(store: Store, run_id: str) -> int:
+    return int(store.state.value("SELECT total(tokens) FROM llm_calls WHERE purpose LIKE ?", (f"% {run_id}",)))
+
+
+def most_tokens_in(turns: Turns) -> int:
+    """No token is shorter than a byte."""
+    return sum(len(turn["content"].encode()) + _TURN_TOKENS for turn in turns)
+
+
+def estimate(turns: Turns, reply: str) -> int:
+    return (most_tokens_in(turns) + len(reply.encode())) // _BYTES_PER_TOKEN + 1
+
+
+def book(store: Store, purpose: str, run_id: str, tokens: int) -> int | None:
+    """The booking's id, or None if it does not fit under the cap. One that is never settled stays spent."""
+    with store.state.transaction():
+        if tokens_spent(store) + tokens > store.settings.llm_tokens:
+            return None
+        call = (store.clock().timestamp(), f"{purpose} {run_id}".strip(), tokens)
+        return store.state.insert("INSERT INTO llm_calls VALUES (NULL, ?, ?, ?)", call)
+
+
+def settle(store: Store, booking: int, purpose: str, tokens: int) -> None:
+    with store.state.transaction():
+        if tokens:
+            store.state.execute("UPDATE llm_calls SET tokens = ? WHERE id = ?", (tokens, booking))
+            store.state.tally("llm_tokens", purpose, tokens)
+        else:
+            store.state.execute("DELETE FROM llm_calls WHERE id = ?", (booking,))

@@ -1,0 +1,51 @@
+"""What is remembered of the LLM's failures, in state.db so that it holds across processes and restarts."""
+
+from __future__ import annotations
+
+import hashlib
+
+from nightfold.consolidation.llm.meter import DAY_SECONDS
+from nightfold.memory.store import Store
+from nightfold.memory.wording import clipped
+
+MOST_FAILURES = 3
+_JOB, _OUTAGE = "llm", "llm_outage"
+_OUTAGE_SECONDS = 300
+
+
+def is_parked(store: Store, key: str) -> bool:
+    failures = store.state.value("SELECT failures FROM attempts WHERE job = ? AND key = ?", (_JOB, key))
+    return (failures or 0) >= MOST_FAILURES
+
+
+def count_failure(store: Store, key: str, prompt: str, cause: str) -> None:
+    store.state.execute(
+        """INSERT INTO attempts VALUES (?, ?, ?, 1, ?, ?)
+           ON CONFLICT DO UPDATE SET failures = failures + 1, error = excluded.error, time = excluded.time""",
+        (_JOB, key, clipped(prompt, 80), cause, store.clock().timestamp()),
+    )
+
+
+def clear(store: Store, key: str) -> None:
+    """After a reply."""
+    store.state.execute("DELETE FROM attempts WHERE job = ? AND key = ?", (_JOB, key))
+    store.state.learn(_OUTAGE, "", None)
+
+
+def record_outage(store: Store, run_id: str, cause: str, retry_after: float | None) -> None:
+    """A wait that the server asked for binds every caller. Any other binds only this run, or the queue."""
+    seconds = min(retry_after, DAY_SECONDS) if retry_after else _OUTAGE_SECONDS
+    until, binds = store.clock().timestamp() + seconds, None if retry_after else run_id
+    store.state.learn(_OUTAGE, "", {"server": _server(store), "cause": cause, "until": until, "binds": binds})
+
+
+def outage(store: Store, run_id: str) -> str | None:
+    """Why this caller may not call now."""
+    last = store.state.learned(_OUTAGE)
+    if not last or last["server"] != _server(store) or last["binds"] not in (None, run_id):
+        return None
+    return str(last["cause"]) if 0 < last["until"] - store.clock().timestamp() <= DAY_SECONDS else None
+
+
+def _server(store: Store) -> str:
+    return hashlib.sha256(f"{store.settings.llm_url} {store.settings.llm_model}".encode()).hexdigest()[:16]
