@@ -26,9 +26,15 @@ COMMANDS = {
     "insomnia": "status.insomnia",
     "undo": "sleep.undo",
     "history": "sleep.history",
+    "review": "review.review",
+    "correct": "review.correct",
+    "forget": "review.forget",
+    "probe": "review.probe",
+    "parked": "review.parked",
     "tool": "tool.tool",
     "mcp": "serving.mcp",
     "serve": "serving.serve",
+    "worker": "worker.worker",
     "hook": "hook.hook",
 }
 

@@ -12,6 +12,7 @@ from nightfold.api.tools import (
     graph,
     links,
     notes,
+    review,
     search,
     sleep,
     system,
@@ -23,11 +24,9 @@ from nightfold.api.tools.declare import Tool
 from nightfold.memory.errors import NotFound
 from nightfold.memory.settings import Settings
 
+_MODULES = (search, notes, files, thinking, workflows, graph, concepts, links, sleep, review, waking, assets, system)
 TOOLS: dict[str, Tool] = {
-    tool.name: tool
-    for module in (search, notes, files, thinking, workflows, graph, concepts, links, sleep, waking, assets, system)
-    for tool in vars(module).values()
-    if isinstance(tool, Tool)
+    tool.name: tool for module in _MODULES for tool in vars(module).values() if isinstance(tool, Tool)
 }
 CORE = frozenset(
     {

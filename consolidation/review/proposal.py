@@ -12,6 +12,7 @@ from nightfold.memory.times import iso
 
 PROPOSALS = "proposals"  # The topic in state.db, by id. It is journalled, so undo takes a run's proposals back.
 DECIDED = "decided"  # By id: `accepted` or `rejected`. What was decided is never proposed again.
+MOST_OF_A_KIND = 200
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,17 @@ class Proposal:
         return hashlib.sha256(f"{self.kind} {self.key}".encode()).hexdigest()[:8]
 
 
+def read_proposal(stored: dict[str, Any]) -> Proposal:
+    return Proposal(**stored | {"evidence": tuple(Source(**source) for source in stored["evidence"])})
+
+
 def propose(night: Night, changes: Changes, proposal: Proposal) -> bool:
-    """Adds it to a step's changes. False if it is waiting already, or was decided."""
+    """Adds it to a step's changes. False if it is waiting already, was decided, or too many of its kind wait."""
     if night.learned(PROPOSALS, proposal.id) or night.learned(DECIDED, proposal.id):
+        return False
+    own = {key: value for (topic, key), value in changes.learned.items() if topic == PROPOSALS}
+    others = filter(None, (night.all_learned(PROPOSALS) | own).values())
+    if sum(other["kind"] == proposal.kind for other in others) >= MOST_OF_A_KIND:
         return False
     stored = asdict(proposal) | {"run_id": night.report.run_id, "created": iso(night.now)}
     changes.learned[PROPOSALS, proposal.id] = stored | {"evidence": list(stored["evidence"])}

@@ -1,8 +1,9 @@
-"""Proposes connections between concepts that the graph does not join (REM). It never writes to the vault."""
+"""Proposes connections between concepts that the graph does not join (REM). They wait for review."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from nightfold.consolidation.cycles import REACH
 from nightfold.consolidation.dreamscape import Dreamscape
@@ -10,6 +11,8 @@ from nightfold.consolidation.evidence import Evidence, Match
 from nightfold.consolidation.marks import DREAMT
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.report import Dream
+from nightfold.consolidation.review.dream import as_proposal, lapsed
+from nightfold.consolidation.review.proposal import PROPOSALS, propose
 from nightfold.graph.concepts import normalise
 from nightfold.graph.downscale import pair_of
 from nightfold.memory.linking.profiles import Profile
@@ -24,9 +27,17 @@ _NEWEST_PASSAGE = """SELECT passages.id FROM passages CROSS JOIN notes ON notes.
 
 
 def dream(night: Night) -> Outcome:
-    depth = night.report.depth
     if not night.reaches_slow_wave:
-        return Outcome(f"a {depth} sleep has no REM", skipped=True)
+        return Outcome(f"a {night.report.depth} sleep has no REM", skipped=True)
+    outcome = _rem(night)
+    if not (old := lapsed(night)):
+        return outcome
+    outcome.changes.learned.update(((PROPOSALS, key), None) for key in old)
+    return replace(outcome, summary=f"{outcome.summary}; {counted(len(old), 'old dream')} lapsed", skipped=False)
+
+
+def _rem(night: Night) -> Outcome:
+    depth = night.report.depth
     newest = night.store.index.value(_NEWEST_PASSAGE, (DISTILLED,))
     trail, told = night.trail, night.report.dreams
     if newest and newest == night.learned(DREAMT, depth) and not night.changes.notes and not trail.seeds:
@@ -40,15 +51,17 @@ def dream(night: Night) -> Outcome:
     pairs = _fresh_pairs(night, scape, seeds)
     if not pairs and trail.seeds:
         return Outcome("earlier cycles compared all the notes within reach", skipped=True)
-    found: list[Dream] = []
+    found: dict[Dream, tuple[str, str]] = {}
     for done, (source, other, chance) in enumerate(pairs, 1):
-        found += _dream_of(night, scape, evidence, (source, other), chance)
+        found.update(_dream_of(night, scape, evidence, (source, other), chance))
         night.progress("Dreaming", done, len(pairs))
-    dreams = _varied(found)[: len(seeds)]
+    dreams = _varied(list(found))[: len(seeds)]
     trail.seeds += seeds
     trail.pairs += [(source.id, other.id) for source, other, _ in pairs]
     changes = Changes(learned={(DREAMT, _key(dream.a, dream.b)): night.report.run_id for dream in dreams})
     changes.learned[DREAMT, depth] = newest
+    for kept in dreams:
+        propose(night, changes, as_proposal(kept, _key(kept.a, kept.b), found[kept]))
     return Outcome(f"{counted(len(dreams), 'dream')} from {listed(seeds)}", changes, {"dreams": told + dreams})
 
 
@@ -71,8 +84,8 @@ def _fresh_pairs(night: Night, scape: Dreamscape, seeds: list[str]) -> list[tupl
 
 def _dream_of(
     night: Night, scape: Dreamscape, evidence: Evidence, notes: tuple[Profile, Profile], chance: float
-) -> Iterator[Dream]:
-    """At most one, from the best evidence whose subjects are new together."""
+) -> Iterator[tuple[Dream, tuple[str, str]]]:
+    """At most one, from the best evidence whose subjects are new together. It comes with their spellings."""
     source, other = notes
     taken = {part for dream in night.report.dreams for part in _parts(dream)}
     for match in evidence.matches(source, other):
@@ -86,7 +99,7 @@ def _dream_of(
         if not is_told and not scape.are_joined(a, b):
             why = _why(scape, notes, (one, two), match)
             score = round(match.strength * chance**0.15, 3)  # The evidence leads; the prediction settles near ties.
-            yield Dream(a, b, score, why, _hypothesis(one, two, match), (match.first, match.second))
+            yield Dream(a, b, score, why, _hypothesis(one, two, match), (match.first, match.second)), (one, two)
             return
 
 

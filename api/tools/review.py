@@ -1,0 +1,168 @@
+"""Tools for what people decide: proposals, corrections and pinned probes.
+
+Corrections and probes are imported where they are used, since every process reads this module at its start.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from nightfold.api.service import Nightfold
+from nightfold.api.tools.declare import Reply, about, tool
+from nightfold.consolidation.review import inbox
+from nightfold.consolidation.review.proposal import Proposal
+from nightfold.memory.errors import Conflict, InvalidInput, NightfoldError
+from nightfold.memory.store import Store
+from nightfold.memory.vault import uri_of
+from nightfold.memory.wording import clipped, counted, listed
+
+if TYPE_CHECKING:
+    from nightfold.consolidation.corrections import Amended
+
+Action = Literal["list", "show", "accept", "reject"]
+_Words = Annotated[str, about("The statement, or a stretch of it")]
+_Note = Annotated[str, about("Its note")]
+
+
+@tool()
+def review(
+    service: Nightfold,
+    action: Action = "list",
+    ids: list[str] | None = None,
+    kind: Annotated[str | None, about(f"To list only: {', '.join(inbox.KINDS)}")] = None,
+    limit: Annotated[int, about("Most of each kind to list", ge=1)] = 10,
+) -> Reply:
+    """List, show, accept or reject what sleep proposes. Decide only as the user says; undo_sleep takes it back."""
+    store, wanted = service.store, list(dict.fromkeys(name.strip().lower() for name in ids or ()))
+    service.upkeep.catch_up()
+    if action == "list" and not wanted:
+        return _listing(store, kind, limit)
+    if not wanted or kind:
+        raise InvalidInput(f"To {action} proposals, give their ids and no kind. `nightfold review` lists them.")
+    proposals = [inbox.find_proposal(store, name) for name in wanted]  # A mistyped id stops all, before any change.
+    if action in ("list", "show"):
+        shown = [_fields(store, proposal) for proposal in proposals]
+        return Reply("\n\n".join(map(_in_full, shown)), {"proposals": shown})
+    try:
+        return _decide(store, proposals, accept=action == "accept")
+    finally:
+        service.upkeep.after_write()
+
+
+def _fields(store: Store, proposal: Proposal) -> dict[str, Any]:
+    public = {name: value for name, value in asdict(proposal).items() if name not in ("key", "payload")}
+    return {"id": proposal.id, **public, "stale": inbox.why_stale(store, proposal)}
+
+
+def _listing(store: Store, kind: str | None, limit: int) -> Reply:
+    from nightfold.consolidation.sweeps.attempts import parked_items
+
+    waiting, parked, shown = inbox.waiting(store, kind), len(parked_items(store)), list[dict[str, Any]]()
+    lines = [f"# {counted(len(waiting), 'proposal')} to review" if waiting else "Nothing is waiting for review."]
+    for own in inbox.KINDS:
+        if proposals := [proposal for proposal in waiting if proposal.kind == own]:
+            shown += (first := [_fields(store, proposal) for proposal in proposals[:limit]])
+            lines += ["", f"## {own.capitalize()}", *(line for fields in first for line in _in_brief(fields))]
+            lines += [f"…and {len(proposals) - limit} more, past the limit."] if len(proposals) > limit else []
+    lines += ["", "`nightfold review show ID` gives the evidence. Then `accept` or `reject` it."] if waiting else []
+    lines += [f"Sleep has given up on {counted(parked, 'item')}. See `nightfold parked`."] if parked else []
+    return Reply("\n".join(lines), {"proposals": shown, "totalCount": len(waiting), "parked": parked})
+
+
+def _in_brief(fields: dict[str, Any]) -> list[str]:
+    why = f"Stale: {fields['stale']}." if fields["stale"] else clipped(fields["why"], 200)
+    return [f"- {fields['id']}  {clipped(fields['title'], 240)}", f"  {why}"]
+
+
+def _in_full(fields: dict[str, Any]) -> str:
+    lines = [f"# {fields['kind'].capitalize()} {fields['id']}: {fields['title']}", fields["why"]]
+    lines += [f"Proposed by sleep {fields['run_id']}."]
+    lines += [f"Warning: it is stale, since {fields['stale']}."] if fields["stale"] else []
+    lines += ["", "## Evidence"] if fields["evidence"] else []
+    for source in fields["evidence"]:
+        lines += [f"- “{' '.join(source['quote'].split())}”", f"  from {source['uri']}, line {source['line']}"]
+    return "\n".join([*lines, *(["", "## If accepted", fields["diff"]] if fields["diff"] else [])])
+
+
+def _decide(store: Store, proposals: Sequence[Proposal], *, accept: bool) -> Reply:
+    """One that is refused does not hold up the others, and the error then accounts for them all."""
+    lines, decided = [], []
+    for proposal in proposals:
+        try:
+            report = inbox.decide(store, proposal.id, accept)
+        except NightfoldError as error:
+            if len(proposals) == 1:
+                raise
+            lines.append(f"Not done, {proposal.id}: {error}")
+            continue
+        uris = inbox.notes_changed(store, report.run_id)
+        decided.append({"id": proposal.id, "accepted": accept, "run_id": report.run_id, "notes": uris})
+        lines += [report.cause, *(f"  {uri}" for uri in uris), f"  {_undo_hint(report.run_id)}"]
+    if len(decided) < len(proposals):
+        raise Conflict("\n".join([f"Only {len(decided)} of {len(proposals)} could be decided.", *lines]))
+    return Reply("\n".join(lines), {"decided": decided})
+
+
+def _undo_hint(run_id: str) -> str:
+    return f"To take it back: nightfold undo {run_id}"
+
+
+@tool(destructive=True)
+def correct_statement(
+    service: Nightfold, correction: str, words: _Words = "", identifier: _Note = "", line: int | None = None
+) -> Reply:
+    """Replace a statement that sleep kept, for good. Name it by words, or by note and line."""
+    from nightfold.consolidation.corrections import correct
+    from nightfold.consolidation.statement_lookup import find_statement
+
+    service.upkeep.catch_up()
+    with service.store.vault.lock:
+        amended = correct(service.store, find_statement(service.store, words, identifier, line), correction)
+    service.upkeep.after_write()
+    return _amendment(amended)
+
+
+@tool(destructive=True)
+def forget_statement(service: Nightfold, words: _Words = "", identifier: _Note = "", line: int | None = None) -> Reply:
+    """Remove a statement that sleep kept, for good. Name it by words, or by note and line."""
+    from nightfold.consolidation.corrections import forget
+    from nightfold.consolidation.statement_lookup import find_statement
+
+    service.upkeep.catch_up()
+    with service.store.vault.lock:
+        amended = forget(service.store, find_statement(service.store, words, identifier, line))
+    service.upkeep.after_write()
+    return _amendment(amended)
+
+
+def _amendment(amended: Amended) -> Reply:
+    lines = [f"{'Corrected' if amended.new else 'Forgot'} a statement in {amended.uri}.", f"- Was: {amended.old}"]
+    lines += [f"- Now: {amended.new}"] if amended.new else []
+    lines += ["The note said nothing else, and is in the trash."] if amended.trashed else []
+    lines += [f"The old words are still in {listed(amended.sources)}."] if amended.sources else []
+    return Reply("\n".join([*lines, _undo_hint(amended.run_id)]), asdict(amended))
+
+
+@tool()
+def pin_probe(
+    service: Nightfold,
+    query: Annotated[str, about("Leave out to list the probes")] = "",
+    identifier: Annotated[str, about("The note that it must find")] = "",
+    unpin: bool = False,
+) -> Reply:
+    """Pin a search that must keep finding a note. A change of sleep's that breaks it is reverted."""
+    from nightfold.consolidation import probes
+
+    store, lines = service.store, list[str]()
+    if (query or identifier or unpin) and not (query.strip() and unpin != bool(identifier)):
+        raise InvalidInput("Give a query and its note to pin it, a query alone with unpin, or nothing to list.")
+    service.upkeep.catch_up()
+    if unpin:
+        lines += [f"Unpinned {counted(probes.unpin_probe(store, query), 'probe')}.", ""]
+    elif query:
+        lines += [f"Pinned it to {uri_of(probes.pin_probe(store, query, identifier).path)}.", ""]
+    pinned = [{"query": probe.query, "uri": uri_of(probe.path)} for probe in probes.pinned_probes(store)]
+    lines += [f"# {counted(len(pinned), 'pinned probe')}", *(f"- {p['query']} → {p['uri']}" for p in pinned)]
+    return Reply("\n".join(lines), {"probes": pinned})

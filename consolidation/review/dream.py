@@ -1,0 +1,79 @@
+"""A dream as a proposal: it waits for a month at most, and accepting it writes a note."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from nightfold.consolidation.night import Changes, Night, NoteChange
+from nightfold.consolidation.report import Dream
+from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
+from nightfold.memory import frontmatter
+from nightfold.memory.errors import Conflict
+from nightfold.memory.naming import candidate_paths, slug_of
+from nightfold.memory.note import DISTILLED
+from nightfold.memory.sleep_block import Source
+from nightfold.memory.store import Store
+from nightfold.memory.times import iso
+from nightfold.memory.vault import SCHEME, clean_folder, path_of
+from nightfold.memory.wikilinks import without_brackets
+
+DREAM = "dream"  # The kind of proposal, and the tag by which the notes of accepted dreams are found.
+_FOLDER = "dreams"
+_PATIENCE = timedelta(days=30)
+_MOST_CARRIED_OVER = 50
+
+
+def as_proposal(dream: Dream, key: str, subjects: tuple[str, str]) -> Proposal:
+    """`subjects` are the two concepts as they are spelled."""
+    title = f"Keep the hypothesis that [[{subjects[0]}]] bears on [[{subjects[1]}]]"
+    diff = "\n".join(f"+ {line}".rstrip() for line in _body(subjects, dream.evidence).splitlines())
+    return Proposal(DREAM, key, title, dream.why, dream.evidence, {"subjects": list(subjects)}, diff)
+
+
+def lapsed(night: Night) -> list[str]:
+    """The ids of earlier nights' dreams that have waited too long, or behind too many newer ones."""
+    dreams = [
+        (stored["created"], key)
+        for key, stored in night.all_learned(PROPOSALS).items()
+        if stored["kind"] == DREAM and stored["run_id"] != night.report.run_id
+    ]
+    oldest = iso(night.now - _PATIENCE)
+    ranked = enumerate(sorted(dreams, reverse=True))
+    return [key for rank, (created, key) in ranked if created < oldest or rank >= _MOST_CARRIED_OVER]
+
+
+def accept(store: Store, proposal: Proposal) -> Changes:
+    """The note is of sleep's own type, so it is never evidence. It has no block, since a hypothesis is no fact."""
+    one, two = proposal.payload["subjects"]
+    title = f"Dream: {one} and {two}"
+    folder = clean_folder(f"{clean_folder(store.settings.notes_folder) or '.'}/{_FOLDER}")
+    paths = candidate_paths(folder, slug_of(f"{one} and {two}", keep_hyphens=True))
+    path = next(path for path in paths if not store.vault.exists(path))
+    # A project of their own keeps slow wave from filing statements in these notes.
+    fields = {"title": title, "type": DISTILLED, "generator": "nightfold", "project": _FOLDER, "tags": [DREAM]}
+    header = frontmatter.render({**fields, "created": iso(store.clock())})
+    body = _body((one, two), [_as_it_stands(store, source) for source in proposal.evidence])
+    return Changes([NoteChange(path, title, f"{header}\n# {title}\n\n{body}")])
+
+
+def _as_it_stands(store: Store, source: Source) -> Source:
+    """The note may have been edited while the dream waited."""
+    text = store.vault.read(path_of(source.uri)).text.replace("\r\n", "\n")
+    if (start := text.find(source.quote.replace("\r\n", "\n"))) < 0:
+        raise Conflict(f"The dream is stale: {source.uri} no longer says “{source.quote}”. Reject it.", code="STALE")
+    return replace(source, line=text.count("\n", 0, start) + 1)
+
+
+def _body(subjects: tuple[str, str], evidence: Sequence[Source]) -> str:
+    hypothesis = (
+        f"Hypothesis, not yet tested: [[{subjects[0]}]] bears on [[{subjects[1]}]]. Take the first quote as given, "
+        "and check whether the second follows from it, conflicts with it or needs a caveat."
+    )
+    quotes = (
+        f"> {' '.join(without_brackets(source.quote).split())}\n>\n"
+        f"> — [[{source.uri.removeprefix(SCHEME)}]], line {source.line}"
+        for source in evidence
+    )
+    return "\n\n".join([hypothesis, *quotes]) + "\n"
