@@ -1,38 +1,58 @@
-"""The statements found in each session tonight. Finding them is most of a sleep's work, so a pause keeps them."""
+"""Distilling sessions as a job. It is most of a sleep's work, so it is checkpointed, and workers can share it."""
 
 from __future__ import annotations
 
 from dataclasses import asdict
 from datetime import datetime
-from typing import Any
 
+from nightfold.consolidation.distil import Distiller
 from nightfold.consolidation.marks import DISTILLED_TONIGHT
 from nightfold.consolidation.statement import Source, Statement
+from nightfold.consolidation.sweeps.job import JSON, Job
+from nightfold.consolidation.sweeps.models import Models
+from nightfold.memory.sessions import parse_session
 from nightfold.memory.state import State
 
 
+def session_item(uri: str, text: str, *, with_model: bool) -> JSON:
+    """The owner says whether the model is used, so the statements do not depend on who finds them."""
+    return {"uri": uri, "text": text, "with_model": with_model}
+
+
+def read_statements(result: JSON) -> list[Statement]:
+    return [_read(**fields) for fields in result]
+
+
+def _read(sources: list[JSON], when: str | None, **fields: JSON) -> Statement:
+    cited = tuple(Source(**source) for source in sources)
+    return Statement(sources=cited, when=datetime.fromisoformat(when) if when else None, **fields)
+
+
+def _distil(models: Models, uri: str, text: str, with_model: bool) -> JSON:
+    if (name := f"distiller {with_model}") not in models.built:
+        models.built[name] = Distiller(models.need_embedder() if with_model else None)
+    session = parse_session(uri, text)
+    statements = models.built[name].distil(session) if session else []
+    return [{**asdict(s), "when": s.when and s.when.isoformat()} for s in statements]
+
+
+def _distil_all(models: Models, items: list[JSON]) -> list[JSON]:
+    return [_distil(models, **item) for item in items]
+
+
+# A long session takes seconds, which is as much as a pause should lose.
+DISTILLING = Job("distilling", _distil_all, chunk=1, needs_model=True)
+
+
 class Distilled:
-    """A key names the file, its version and the model, so an entry serves any run that asks for it."""
+    """Empty now that sweeps keep the statements. It goes once Night no longer makes one."""
 
     def __init__(self, state: State) -> None:
         self._state = state
         self.unsaved: dict[str, list[Statement]] = {}
 
-    def get(self, key: str) -> list[Statement] | None:
-        stored = self._state.learned(DISTILLED_TONIGHT, key)
-        return None if stored is None else [_read(fields) for fields in stored]
-
     def save(self) -> None:
-        for key, statements in self.unsaved.items():
-            stored = [{**asdict(s), "when": s.when and s.when.isoformat()} for s in statements]
-            self._state.learn(DISTILLED_TONIGHT, key, stored)
-        self.unsaved.clear()
+        pass
 
     def forget(self) -> None:
         self._state.execute("DELETE FROM learned WHERE topic = ?", (DISTILLED_TONIGHT,))
-
-
-def _read(fields: dict[str, Any]) -> Statement:
-    fields["sources"] = tuple(Source(**source) for source in fields["sources"])
-    fields["when"] = fields["when"] and datetime.fromisoformat(fields["when"])
-    return Statement(**fields)

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from nightfold.consolidation.marks import OPEN_SECONDS, REPLAYED, TRIED
+from nightfold.consolidation.sweeps.attempts import parked_items
 from nightfold.memory.note import SESSION_KINDS
 from nightfold.memory.store import Store
+from nightfold.memory.vault import uri_of
 
 DAY_SECONDS = 86_400
-_MOST_TRIES = 3
 _LONG_PASSAGES = 100  # A session with this many new passages weighs one more than the shortest.
 _NEW_WEIGHT, _GROWN_WEIGHT = 1.0, 0.25
-_MARKS = "SELECT key, json_extract(value, '$.checksum'), json_extract(value, ?) FROM learned WHERE topic = ?"
+_MARKS = """SELECT key, json_extract(value, '$.checksum'), json_extract(value, '$.lines'),
+    json_extract(value, '$.with_model') FROM learned WHERE topic = ?"""
 _NEW_PART = """SELECT count(*), min(time) FROM
     (SELECT time FROM passages WHERE note_id = ? AND line > ? ORDER BY line LIMIT ?)"""
 _LAST_SPOKEN = "SELECT time FROM passages WHERE note_id = ? ORDER BY line DESC LIMIT 1"
@@ -29,14 +31,18 @@ class Unreplayed:
 
 
 def unreplayed(store: Store, now: datetime) -> list[Unreplayed]:
-    """Without those for which another sleep could do nothing now: the open ones, and those just tried."""
-    replayed = {path: (checksum, lines) for path, checksum, lines in store.state.rows(_MARKS, ("$.lines", REPLAYED))}
+    """Without those for which another sleep could do nothing now: the open, the parked and those just tried."""
+    replayed = {path: mark for path, *mark in store.state.rows(_MARKS, (REPLAYED,))}
+    parked = {item.label for item in parked_items(store)}
+    # An empty backlog shows that the model is back, and nothing has to load it to find out.
+    lacked_model = not all(with_model for *_, with_model in replayed.values())
+    redo = lacked_model and store.passage_vectors.last_id > 0 and not store.backlog()
     found = []
     for note, path, checksum, status, created, modified in store.index.rows(
         f"SELECT id, path, checksum, status, created, modified FROM notes WHERE kind IN {SESSION_KINDS}"
     ):
-        seen, lines = replayed.get(path, (None, 0))
-        if seen == checksum or _is_held_back(store, path, checksum, now):
+        seen, lines, with_model = replayed.get(path, (None, 0, False))
+        if (seen == checksum and (with_model or not redo)) or _is_held_back(store, path, checksum, now, parked):
             continue
         if (
             status == "active"
@@ -50,16 +56,14 @@ def unreplayed(store: Store, now: datetime) -> list[Unreplayed]:
     return found
 
 
-def _is_held_back(store: Store, path: str, checksum: str, now: datetime) -> bool:
+def _is_held_back(store: Store, path: str, checksum: str, now: datetime, parked: set[str]) -> bool:
     tried = store.state.learned(TRIED, path)
     if not tried or tried["checksum"] != checksum:
         return False
-    return bool(tried["times"] >= _MOST_TRIES or abs(now.timestamp() - tried["at"]) < DAY_SECONDS)
+    return bool(uri_of(path) in parked or abs(now.timestamp() - tried["at"]) < DAY_SECONDS)
 
 
 def note_tried(store: Store, sessions: Iterable[Unreplayed], now: datetime) -> None:
     """Kept outside the journal, so that neither a failed commit nor an undo brings the same sleep straight back."""
     for session in sessions:
-        before = store.state.learned(TRIED, session.path)
-        times = before["times"] + 1 if before and before["checksum"] == session.checksum else 1
-        store.state.learn(TRIED, session.path, {"checksum": session.checksum, "at": now.timestamp(), "times": times})
+        store.state.learn(TRIED, session.path, {"checksum": session.checksum, "at": now.timestamp()})

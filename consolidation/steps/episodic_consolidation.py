@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from nightfold.consolidation.cycles import REACH
-from nightfold.consolidation.distil import Distiller
+from nightfold.consolidation.distilled import DISTILLING, read_statements, session_item
 from nightfold.consolidation.facts import Facts
+from nightfold.consolidation.focus import novelty
 from nightfold.consolidation.marks import OPEN_SECONDS, REFUSED, REPLAYED, fingerprint
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.replay import Pending, gather, score_session
@@ -15,6 +16,7 @@ from nightfold.consolidation.slow_wave import SlowWave
 from nightfold.consolidation.statement import Statement
 from nightfold.consolidation.strengthening import written_together
 from nightfold.consolidation.waiting import load_waiting, waiting_changes
+from nightfold.memory.errors import NightfoldError
 from nightfold.memory.sessions import Session, parse_session
 from nightfold.memory.vault import NoteFile, uri_of
 from nightfold.memory.wikilinks import without_brackets
@@ -26,7 +28,8 @@ class _Replay:
     pending: Pending
     file: NoteFile
     session: Session
-    statements: list[Statement]  # Only those that no earlier sleep saw in this session.
+    statements: list[Statement] = field(default_factory=list)  # Only those that no earlier sleep saw in this session.
+    with_model: bool = False
 
 
 def episodic_consolidation(night: Night) -> Outcome:
@@ -69,10 +72,14 @@ def _score(night: Night, facts: Facts, replays: list[_Replay]) -> list[Replayed]
     for done, replay in enumerate(replays):
         night.progress("Comparing", done, len(replays))
         found.append([(statement, facts.add(statement)) for statement in replay.statements])
+
+    def novelty_of(statement: Statement) -> float | None:
+        return None if (vector := facts.vector(statement.text)) is None else novelty(night, vector)
+
     scores = []
     for replay, own in zip(replays, found, strict=True):  # Only now is it known what other sessions also say.
         night.pulse()
-        scores.append(score_session(replay.session, own, night.store.settings.promote_score))
+        scores.append(score_session(replay.session, own, night.store.settings.promote_score, novelty_of))
     return scores
 
 
@@ -102,31 +109,38 @@ def _retry(night: Night) -> Outcome:
     return Outcome(summary, changes, {"notes": wave.reports(), "waiting": still_waiting})
 
 
-def _distil(night: Night, pending: list[Pending]) -> tuple[list[_Replay], list[Replayed], tuple[str, ...]]:
-    replays, still_open, problems = [], [], []
-    distiller, refused = None, night.store.state.all_learned(REFUSED)
-    for done, item in enumerate(pending):
-        night.progress("Replaying", done, len(pending))
+def _read(night: Night, pending: list[Pending]) -> tuple[list[_Replay], list[Replayed], list[str]]:
+    """The sessions that are ready, as yet without statements; those still open; and those that cannot be read."""
+    ready, still_open, problems = [], [], []
+    for item in pending:
+        night.pulse()
         try:
             file = night.store.vault.read(item.path)
-            if not (session := parse_session(uri_of(item.path), file.text)):
-                continue
-            # A copied file looks new, so a turn's own time is the better guide.
-            last = session.turns[-1].when if session.turns else None
-            if session.is_open and night.now.timestamp() - (last.timestamp() if last else item.modified) < OPEN_SECONDS:
-                still_open.append(Replayed(session.uri, session.title, 0, ("still open",), False))
-                continue
-            version = f"{item.path} {file.checksum} {night.embedder.name if night.embedder else ''}"
-            if (said := night.distilled.get(version)) is None:
-                distiller = distiller or Distiller(night.embedder)
-                said = night.distilled.unsaved[version] = distiller.distil(session)
-            passed = {*item.mark.get("seen", ())}
-            fresh = [s for s in said if (key := fingerprint(s.text)) not in passed and key not in refused]
-            replays.append(_Replay(item, file, session, fresh))
-        except Exception as error:  # One session must not cost the others their night. It is tried again next time.
-            problems.append(f"{uri_of(item.path)} could not be replayed: {error}")
-    night.progress("Replaying", len(pending), len(pending))
-    return replays, still_open, tuple(problems)
+        except (OSError, NightfoldError) as error:  # It must not cost the others their night.
+            problems.append(f"{uri_of(item.path)} could not be read: {error}")
+            continue
+        if not (session := parse_session(uri_of(item.path), file.text)):
+            continue
+        # A copied file looks new, so a turn's own time is the better guide.
+        last = session.turns[-1].when if session.turns else None
+        if session.is_open and night.now.timestamp() - (last.timestamp() if last else item.modified) < OPEN_SECONDS:
+            still_open.append(Replayed(session.uri, session.title, 0, ("still open",), False))
+        else:
+            ready.append(_Replay(item, file, session))
+    return ready, still_open, problems
+
+
+def _distil(night: Night, pending: list[Pending]) -> tuple[list[_Replay], list[Replayed], tuple[str, ...]]:
+    ready, still_open, problems = _read(night, pending)
+    with_model = bool(ready) and night.embedder is not None
+    items = {one.session.uri: session_item(one.session.uri, one.file.text, with_model=with_model) for one in ready}
+    swept = night.sweep(DISTILLING, items, "Replaying")
+    replays, refused = [], night.store.state.all_learned(REFUSED)
+    for replay in (one for one in ready if one.session.uri in swept.results):
+        said, passed = read_statements(swept.results[replay.session.uri]), {*replay.pending.mark.get("seen", ())}
+        fresh = [s for s in said if (key := fingerprint(s.text)) not in passed and key not in refused]
+        replays.append(replace(replay, statements=fresh, with_model=with_model))
+    return replays, still_open, (*problems, *swept.problems)
 
 
 def _slow_wave(night: Night, facts: Facts, promoted: set[str]) -> tuple[Changes, dict[str, object]]:
@@ -158,7 +172,7 @@ def _mark_replayed(night: Night, replay: _Replay, score: Replayed, changes: Chan
         "lines": replay.file.text.count("\n"),
         "seen": sorted({*mark.get("seen", ()), *(fingerprint(statement.text) for statement in replay.statements)}),
         # A replay without the model is more cautious, so it is repeated once there is one.
-        "with_model": night.embedder is not None,
+        "with_model": replay.with_model,
     }
     if score.promoted:
         changes.accessed.append(path)
