@@ -22,6 +22,7 @@ from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.index.sync import SyncReport
 from nightfold.memory.progress import Progress, silent
+from nightfold.memory.recalls import record_recall
 from nightfold.memory.search.query import HYBRID, Filters, Query
 from nightfold.memory.search.recall import Recollection, recall_passages
 from nightfold.memory.search.results import SearchResults, search_notes
@@ -158,6 +159,8 @@ class Nightfold:
             self.store, embedder, asked, limit=limit, offset=offset, min_score=min_score, reranker=reranker
         )
         self._searches.append((self.store.clock(), query, {hit.uri for hit in found.hits}))
+        if not offset:
+            record_recall(self.store, query, [(hit.uri, hit.line) for hit in found.hits if hit.score > 0])
         return replace(found, notice=self.upkeep.notice())
 
     def recall(
@@ -174,6 +177,7 @@ class Nightfold:
         embedder, reranker = self.upkeep.embedder(), self.upkeep.reranker()
         found = recall_passages(self.store, embedder, asked, budget_words, reranker=reranker)
         self._searches.append((self.store.clock(), query, {passage.uri for passage in found.passages}))
+        record_recall(self.store, query, [(passage.uri, passage.line) for passage in found.passages])
         return replace(found, notice=self.upkeep.notice())
 
     def recent(

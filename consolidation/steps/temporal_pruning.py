@@ -1,7 +1,57 @@
+"""Sends notes past their `expires` to the trash, and drops logs and working records older than `keep_days`."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+import re
+from datetime import datetime, timedelta
+
+from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.retention import EXPIRED_SEEN, drop_old_records
+from nightfold.consolidation.survey import survey
+from nightfold.memory import frontmatter
+from nightfold.memory.times import parse_time
+from nightfold.memory.vault import NoteFile, uri_of
+from nightfold.memory.wording import clipped, counted, listed
+
+_DATE, _TIME = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:.+")
+_NEVER = ("", "never", "null", "~", "false", "no")
 
 
 def temporal_pruning(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep prunes no notes or records", skipped=True)
+    changes, warnings = Changes(), list[str]()
+    written_tonight = {change.path for change in night.changes.notes}
+    for path, value in survey(night, "expires", _expires).items():
+        if (is_past := _is_past(value, night.now)) is None:
+            warnings.append(
+                f"{uri_of(path)} stays: `expires: {value}` is no date like 2031-03-04 or 2031-03-04T09:15Z."
+            )
+        # One that was brought back stays until it is given another date.
+        elif is_past and night.learned(EXPIRED_SEEN, path) != value and path not in written_tonight:
+            title = night.store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
+            changes.notes.append(NoteChange(path, title, trash=True))
+            changes.learned[EXPIRED_SEEN, path] = value
+    done = []
+    if changes.notes:
+        names = clipped(listed([uri_of(change.path) for change in changes.notes]), 2_000)
+        done.append(f"sent {counted(len(changes.notes), 'expired note')} to the trash: {names}")
+    if not night.report.dry_run and (dropped := drop_old_records(night.store, night.now)):
+        done.append(f"dropped {counted(dropped, 'old record')}")
+    summary = "; ".join(done) or "nothing has expired"
+    return Outcome(summary, changes, {"warnings": night.report.warnings + warnings}, skipped=not done)
+
+
+def _expires(file: NoteFile) -> str | None:
+    """As it is written. None for a note that is meant to stay."""
+    matter = frontmatter.parse(file.text)
+    value = str(matter.fields.get("expires", "")).strip()
+    is_pinned = matter.text("pinned").lower() in ("true", "yes", "on")
+    return None if is_pinned or value.lower() in _NEVER else clipped(value, 80)
+
+
+def _is_past(value: str, now: datetime) -> bool | None:
+    """None for a bad value. A date holds for the whole of its day."""
+    if not (_DATE.fullmatch(value) or _TIME.fullmatch(value)) or not (when := parse_time(value)):
+        return None
+    return now - when >= timedelta(days=1 if _DATE.fullmatch(value) else 0)

@@ -1,0 +1,51 @@
+"""survey.db: what a step read from each file, so that it need only read the files that have changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from nightfold.consolidation.night import Night
+from nightfold.memory.database import Database
+from nightfold.memory.errors import NightfoldError
+from nightfold.memory.vault import NoteFile
+
+_MIGRATIONS = {
+    "m001_readings": """
+        CREATE TABLE readings (
+            subject TEXT NOT NULL, path TEXT NOT NULL, checksum TEXT NOT NULL, value TEXT, PRIMARY KEY (subject, path)
+        ) WITHOUT ROWID;
+    """,
+}
+_CHUNK = 200  # Files between two saves, which is the most that a pause loses.
+
+
+def survey(night: Night, subject: str, read: Callable[[NoteFile], Any], where: str = "TRUE") -> dict[str, Any]:
+    """By path, the JSON that `read` gives for each note that meets the index condition. Empty values are left out.
+
+    It follows from the files alone, so it is no part of a run: a dry run may fill it, and undo leaves it.
+    """
+    store = night.store
+    wanted = dict(map(tuple, store.index.execute(f"SELECT path, checksum FROM notes WHERE {where}")))
+    with closing(Database(store.vault.state_folder / "survey.db", _MIGRATIONS, durable=False)) as db:
+        known = dict(map(tuple, db.execute("SELECT path, checksum FROM readings WHERE subject = ?", (subject,))))
+        changed = [path for path, checksum in wanted.items() if known.get(path) != checksum]
+        stale = [(subject, path) for path, checksum in known.items() if wanted.get(path) != checksum]
+        with db.transaction():
+            db.execute_many("DELETE FROM readings WHERE subject = ? AND path = ?", stale)
+        pending = enumerate(changed)
+        while chunk := list(islice(pending, _CHUNK)):
+            with db.transaction():
+                for done, path in chunk:
+                    night.progress("Reading notes", done, len(changed))
+                    try:
+                        file = store.vault.read(path)
+                    except (OSError, NightfoldError):  # Gone or unreadable since the sync. The next one names it.
+                        continue
+                    row = (subject, path, file.checksum, json.dumps(value) if (value := read(file)) else None)
+                    db.execute("INSERT INTO readings VALUES (?, ?, ?, ?)", row)
+        found = db.rows("SELECT path, value FROM readings WHERE subject = ? AND value NOT NULL ORDER BY 1", (subject,))
+    return {path: json.loads(value) for path, value in found}

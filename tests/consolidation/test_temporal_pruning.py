@@ -1,0 +1,117 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from nightfold.consolidation.sleep import run_sleep
+from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
+from nightfold.consolidation.steps.synaptic_pruning import synaptic_pruning
+from nightfold.consolidation.steps.temporal_pruning import temporal_pruning
+from nightfold.consolidation.steps.wal_journal import wal_journal
+from nightfold.memory.trash import delete_note, restore_note
+
+LOGS = ("concept_uses", "recalls", "llm_calls", "llm_replies", "attempts")
+
+
+@pytest.fixture
+def studio(open_studio):
+    studio = open_studio(model="none")
+    studio.clock.time = datetime(2131, 3, 4, 12, tzinfo=UTC)
+    return studio
+
+
+def sleep(studio, *steps, **options):
+    report = run_sleep(studio.service.store, recipe=(*steps, temporal_pruning, wal_journal), **options)
+    assert report.status == "completed", report.steps
+    return report
+
+
+def note(studio, name, matter):
+    studio.service.store.save(f"{name}.md", f"---\n{matter}\n---\n\nThe {name} offer.\n".encode())
+
+
+def test_notes_past_their_date_go_to_the_trash(studio):
+    gone = {"yesterday": "2131-03-03", "morning": "2131-03-04T09:00:00Z", "east": "'2131-03-04 13:00+02:00'"}
+    staying = {"today": "2131-03-04", "evening": "2131-03-04 18:00", "pinned": "2020-01-01\npinned: true", "blank": ""}
+    bad = {"words": "soon", "impossible": "2020-02-30", "number": "20200101", "list": "[2020-01-01]"}
+    for name, value in (gone | staying | bad).items():
+        note(studio, name, f"expires: {value}")
+    before = studio.files()
+    assert "memory://yesterday" in sleep(studio, dry_run=True).steps[0].reason
+    assert studio.files() == before
+
+    report = sleep(studio)
+    assert {path.stem for path in studio.files()} == {*staying, *bad}
+    assert {warning.split()[0] for warning in report.warnings} == {f"memory://{name}" for name in bad}
+    assert not studio.service.search("yesterday").hits
+    assert sleep(studio).steps[0].status == "skipped"
+
+    studio.service.undo(report.run_id)
+    sleep(studio)
+    assert studio.files() == before
+
+
+def test_a_restored_note_stays_until_it_has_another_date(studio):
+    note(studio, "sale", "expires: 2131-03-01")
+    sleep(studio)
+    restore_note(studio.service.store, "sale")
+    sleep(studio)
+    assert studio.files()
+    note(studio, "sale", "expires: 2131-03-02")
+    sleep(studio)
+    assert not studio.files()
+
+
+def test_old_records_go_but_not_the_trash_nor_in_a_dry_run(studio):
+    store, state, now = studio.service.store, studio.service.store.state, studio.clock().timestamp()
+    note(studio, "letter", "title: Letter")
+    delete_note(store, "letter")
+    idle = sleep(studio).run_id
+    journal = store.vault.state_folder / "dreams" / f"{idle}.md"
+    journal.parent.mkdir(exist_ok=True)
+    journal.write_text("# Dreams")
+    for time in (now, now + 86_400 * 50):
+        state.execute("INSERT INTO concept_uses VALUES (NULL, ?, '[]')", (time,))
+        state.execute("INSERT INTO recalls VALUES ('a.md', 1, ?1, ?1)", (time,))
+        state.execute("INSERT INTO llm_calls VALUES (NULL, ?, 'test', 1)", (time,))
+        state.execute("INSERT INTO llm_replies VALUES (?1, '', ?1)", (time,))
+        state.execute("INSERT INTO attempts VALUES ('job', ?1, '', 1, '', ?1)", (time,))
+    for status in ("answered", "parked", "waiting"):
+        columns = "id, status, source, priority, arrived, message, answered"
+        state.execute(f"INSERT INTO queue ({columns}) VALUES (?1, ?1, '', 0, ?2, '{{}}', ?2)", (status, now))
+    studio.clock.advance(days=91)
+
+    sleep(studio, dry_run=True)
+    assert {state.value(f"SELECT count(*) FROM {table}") for table in LOGS} == {2}
+    assert journal.exists()
+    sleep(studio)
+    assert {state.value(f"SELECT count(*) FROM {table}") for table in LOGS} == {1}
+    assert not journal.exists()
+    assert set(state.column("SELECT status FROM queue")) == {"parked", "waiting"}
+    assert idle not in [run.run_id for run in studio.service.history()]
+    assert restore_note(store, "letter") == "letter.md"
+
+
+def test_an_old_run_is_undone_exactly_after_its_records_were_thinned(open_studio):
+    studio = open_studio(model="none", edge_floor=0.5)
+    state = studio.service.store.state
+    studio.talk("firing", studio.DECISION, studio.SAME_TOPIC, studio.LESSON)
+    before = studio.files()
+    report = sleep(studio, episodic_consolidation, synaptic_pruning)
+    journalled = state.value("SELECT count(*) FROM journal_edges")
+    studio.clock.advance(days=400)
+    sleep(studio)
+    assert 0 < state.value("SELECT count(*) FROM journal_edges") == len(studio.edges()) < journalled
+    assert not studio.service.run(report.run_id).steps
+    studio.service.undo(report.run_id)
+    assert (studio.files(), studio.edges()) == (before, {})
+
+
+def test_marks_of_a_file_go_once_it_has_long_been_gone(studio):
+    state = studio.service.store.state
+    uris = [studio.talk(name, text) for name, text in (("firing", studio.DECISION), ("booking", studio.LESSON))]
+    sleep(studio, episodic_consolidation)
+    studio.file(uris[0]).unlink()
+    for days, marks in ((91, 2), (89, 2), (2, 1)):
+        studio.clock.advance(days=days)
+        sleep(studio)
+        assert len(state.all_learned("replayed")) == marks
