@@ -1,13 +1,13 @@
 """The marked block in which sleep keeps its statements. docs/formats.md gives the layout.
 
-The block only ever gains lines and footnote marks, so whatever a person changes in it survives.
+It is changed a line at a time, here and in `revisions`, so whatever a person changes in it survives.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from nightfold.memory.frontmatter import line_end
@@ -19,6 +19,10 @@ from nightfold.memory.wikilinks import WikiLink, links_in_line
 BEGIN, END = "<!-- nightfold:begin -->", "<!-- nightfold:end -->"
 _RELATED = "Related: "
 _STATEMENT = re.compile(r"- \*\*(?P<kind>[A-Z][a-z]+)\*\*(?:, (?P<date>\d{4}-\d\d-\d\d))?: (?P<text>.+)")
+_RETIRED = re.compile(
+    r"~~(?P<text>.+)~~(?: \*\(replaced(?: on (?P<until>\d{4}-\d\d-\d\d))?(?: by \[\[(?P<by>.+?)\]\])?\)\*)?"
+)
+_FLAG = re.compile(r" \*\(flagged: (?P<reason>.*)\)\*$")
 _MARK = re.compile(r"\[\^s(\d+)\]")
 _FOOTNOTE = re.compile(r"\[\^s(?P<mark>\d+)\]: \[\[(?P<path>.+?)\]\], line (?P<line>\d+): “(?P<quote>.*)”")
 
@@ -37,6 +41,10 @@ class Entry:
     sources: tuple[Source, ...]
     when: datetime | None = None
     line: int = 0
+    until: datetime | None = None  # When it was replaced, if that is known.
+    successor: str = ""  # The URI of the note or session that replaced it.
+    flag: str = ""  # Why it is in doubt.
+    is_retired: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,12 +75,43 @@ def read_block(text: str) -> SleepBlock | None:
         if found := _STATEMENT.fullmatch(line):
             cited = tuple(sources[mark] for mark in _MARK.findall(line) if mark in sources)
             words = _MARK.sub("", found["text"]).strip()
-            entries.append(Entry(words, found["kind"].lower(), cited, parse_time(found["date"] or ""), number))
+            entry = Entry(words, found["kind"].lower(), cited, parse_time(found["date"] or ""), number)
+            entries.append(_without_notices(entry))
             own.add(number)
         elif line.startswith(_RELATED):
             related += links_in_line(line)
             own.add(number)
     return SleepBlock(tuple(entries), tuple(related), frozenset(own))
+
+
+def _without_notices(entry: Entry) -> Entry:
+    """Moves what the line says about the statement out of its text."""
+    if flagged := _FLAG.search(entry.text):
+        entry = replace(entry, text=entry.text[: flagged.start()].rstrip(), flag=flagged["reason"])
+    if retired := _RETIRED.fullmatch(entry.text):
+        until, successor = parse_time(retired["until"] or ""), SCHEME + retired["by"] if retired["by"] else ""
+        entry = replace(entry, text=retired["text"], until=until, successor=successor, is_retired=True)
+    return entry
+
+
+def statement_line(entry: Entry, marks: str) -> str:
+    words = entry.text
+    if entry.is_retired:
+        until = f" on {entry.until:%Y-%m-%d}" if entry.until else ""
+        successor = f" by [[{entry.successor.removeprefix(SCHEME)}]]" if entry.successor else ""
+        words = f"~~{words}~~" + (f" *(replaced{until}{successor})*" if until or successor else "")
+    words += f" *(flagged: {entry.flag})*" if entry.flag else ""
+    date = f", {entry.when:%Y-%m-%d}" if entry.when else ""
+    return f"- **{entry.kind.capitalize()}**{date}: {words} {marks}".rstrip()
+
+
+def one_line(text: str) -> str:
+    """A statement is one line, and its marks are the block's own."""
+    return " ".join(_MARK.sub("", text).split())
+
+
+def marks_in(line: str) -> list[str]:
+    return [found[0] for found in _MARK.finditer(line)]
 
 
 def add_to_block(text: str, entries: Sequence[Entry], related: Sequence[str] = ()) -> str:
@@ -89,7 +128,7 @@ def add_to_block(text: str, entries: Sequence[Entry], related: Sequence[str] = (
 
 def _add_entry(text: str, entry: Entry, ending: str) -> str:
     lines, block, (begin, end) = _open(text)
-    words = " ".join(_MARK.sub("", entry.text).split())  # A statement is one line, and its marks are the block's own.
+    words = one_line(entry.text)
     kept = next((old for old in block.entries if old.text.split() == words.split()), None)
     cited = {(source.uri, source.line) for source in kept.sources} if kept else set()
     places = {(source.uri, source.line): source for source in entry.sources}
@@ -104,8 +143,7 @@ def _add_entry(text: str, entry: Entry, ending: str) -> str:
     if kept:
         lines[kept.line - 1] = lines[kept.line - 1].removesuffix(ending) + marks + ending
     else:
-        date = f", {entry.when:%Y-%m-%d}" if entry.when else ""
-        line = f"- **{entry.kind.capitalize()}**{date}: {words} {marks}".rstrip() + ending
+        line = statement_line(replace(entry, text=words), marks) + ending
         if block.entries:
             lines.insert(_after_statements(lines, block, end), line)
         else:

@@ -109,4 +109,11 @@ MIGRATIONS = {
             PRIMARY KEY (source, model)
         );
     """,
+    "m002_retired_statements": """
+        CREATE TABLE retired (  -- Statements that are struck through in their note.
+            passage_id INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
+            until TEXT NOT NULL,  -- A date, or empty.
+            successor TEXT NOT NULL  -- A URI, or empty.
+        );
+    """,
 }

@@ -46,14 +46,14 @@ def store_note(db: Database, terms: TermWriter, note: Note, version: Version) ->
     store_links(db, note_id, note)
     passage_ids = store_passages(db, terms, note_id, note)
     store_mentions(db, note_id, note, passage_ids)
-    _store_citations(db, note, passage_ids)
+    _store_statements(db, note, passage_ids)
 
 
 def store_names(db: Database, note_id: int, note: Note) -> None:
     db.execute_many("INSERT INTO names VALUES (?, ?, ?)", ((n, note_id, rank) for rank, n in enumerate(note.names)))
 
 
-def _store_citations(db: Database, note: Note, passage_ids: list[int]) -> None:
+def _store_statements(db: Database, note: Note, passage_ids: list[int]) -> None:
     by_line = {passage.line: passage_id for passage, passage_id in zip(note.passages, passage_ids, strict=True)}
     for entry in note.entries:
         db.execute("DELETE FROM citations WHERE passage_id = ?", (by_line[entry.line],))
@@ -61,6 +61,10 @@ def _store_citations(db: Database, note: Note, passage_ids: list[int]) -> None:
             "INSERT OR IGNORE INTO citations VALUES (?, ?, ?)",
             ((by_line[entry.line], path_of(source.uri), source.line) for source in entry.sources),
         )
+        db.execute("DELETE FROM retired WHERE passage_id = ?", (by_line[entry.line],))
+        if entry.is_retired:
+            until = f"{entry.until:%Y-%m-%d}" if entry.until else ""
+            db.execute("INSERT INTO retired VALUES (?, ?, ?)", (by_line[entry.line], until, entry.successor))
 
 
 def remove_note(db: Database, terms: TermWriter, path: str) -> None:
