@@ -10,18 +10,36 @@ from nightfold.consolidation.report import Report
 from nightfold.consolidation.undo import Undone
 from nightfold.memory.times import stamp
 from nightfold.memory.vault import stem_of
-from nightfold.memory.wording import counted, listed
+from nightfold.memory.wording import clipped, counted, listed
 
 if TYPE_CHECKING:
     from nightfold.consolidation.pressure import Pressure
     from nightfold.memory.importers import ImportReport
 
 _MOST_LISTED = 8
+_TOLD_ELSEWHERE = ("synaptic_pruning", "episodic_consolidation", "dream", "wal_journal")
 
 
 def describe_night(report: Report, *, most_notes: int | None = None) -> str:
-    sections = (_headline(report), _kept(report, most_notes), _passed_over(report), _dreams(report), _closing(report))
+    if report.cause:
+        return _describe_change(report)
+    sections = (
+        _headline(report),
+        _kept(report, most_notes),
+        _replaced(report),
+        _trashed(report),
+        _passed_over(report),
+        _dreams(report),
+        _for_review(report),
+        _other_work(report),
+        _closing(report),
+    )
     return "\n\n".join(filter(None, ("\n".join(lines).rstrip() for lines in sections)))
+
+
+def _describe_change(report: Report) -> str:
+    way_back = f"\n\nTo take it back: nightfold undo {report.run_id}" if report.status == "completed" else ""
+    return f"# Change {report.run_id}: {report.status}\n{report.cause}{way_back}"
 
 
 def _headline(report: Report) -> Iterator[str]:
@@ -65,6 +83,41 @@ def _kept(report: Report, most_notes: int | None) -> Iterator[str]:
         yield f"…and {counted(len(report.notes) - most_notes, 'more note')}. See `nightfold history {report.run_id}`."
 
 
+def _section(heading: str, items: Sequence[str]) -> Iterator[str]:
+    if items:
+        yield f"## {heading}"
+    yield from (f"- {item}" for item in items[:_MOST_LISTED])
+    if len(items) > _MOST_LISTED:
+        yield f"…and {len(items) - _MOST_LISTED:,} more, which --json lists."
+
+
+def _replaced(report: Report) -> Iterator[str]:
+    if report.superseded:
+        yield "## Replaced (the old statement stays, as dated history)"
+    for fact in report.superseded:
+        yield f"- Was: {fact.old}"
+        yield f"  Now: {fact.new}"
+
+
+def _trashed(report: Report) -> Iterator[str]:
+    return _section("For the trash" if report.dry_run else "Moved to the trash", report.trashed)
+
+
+def _for_review(report: Report) -> Iterator[str]:
+    if report.proposals and report.status != "undone":
+        kinds = Counter(proposal.kind for proposal in report.proposals)
+        parts = listed([counted(count, kind, "aliases" if kind == "alias" else None) for kind, count in kinds.items()])
+        yield f"{'Would leave' if report.dry_run else 'Left'} for `nightfold review`: {parts}."
+
+
+def _other_work(report: Report) -> Iterator[str]:
+    """Steps that had nothing to do are left to --json."""
+    lines = [f"- {s.name}: {s.reason}" for s in report.steps if s.status == "done" and s.name not in _TOLD_ELSEWHERE]
+    if lines:
+        yield "## Other work"
+    yield from lines
+
+
 def _passed_over(report: Report) -> Iterator[str]:
     passed = [session for session in report.replayed if not session.promoted]
     if passed or report.waiting:
@@ -97,9 +150,12 @@ def _closing(report: Report) -> Iterator[str]:
         )
     if recall.before is not None and recall.after is not None:
         yield f"Recall on {counted(recall.probes, 'probe')}: {recall.before:.0%} before, {recall.after:.0%} after."
+    yield from (f"Reverted {step.name}: {step.reason}." for step in report.steps if step.status == "reverted")
+    if report.llm_tokens:
+        yield f"The LLM used {counted(report.llm_tokens, 'token')}."
     yield from (f"Warning: {step.name} failed: {step.reason}" for step in report.steps if step.status == "failed")
     yield from _warnings(report.warnings)
-    if report.notes and not report.dry_run and report.status != "undone":
+    if (report.notes or report.superseded or report.trashed) and not report.dry_run and report.status != "undone":
         yield f"To take it back: nightfold undo {report.run_id}"
 
 
@@ -126,12 +182,17 @@ def describe_snooze(pressure: Pressure) -> str:
 
 
 def describe_history(reports: Sequence[Report]) -> str:
-    rows = (
-        f"{r.run_id}  {r.status + (', dry run' if r.dry_run else ''):<18}  {r.depth:<8}  "
-        f"{counted(len(r.replayed), 'session')}, {counted(len(r.notes), 'note')}, {counted(len(r.dreams), 'dream')}"
-        for r in reports
-    )
+    rows = (f"{r.run_id}  {r.status + (', dry run' if r.dry_run else ''):<18}  {_in_brief(r)}" for r in reports)
     return "\n".join(rows) or "No sleeps yet."
+
+
+def _in_brief(report: Report) -> str:
+    if report.cause:
+        return f"{'awake':<8}  {clipped(report.cause, 100)}"
+    counts = {"session": report.replayed, "note": report.notes, "dream": report.dreams}
+    parts = [counted(len(items), noun) for noun, items in counts.items()]
+    parts += [f"reverted {step.name}" for step in report.steps if step.status == "reverted"]
+    return f"{report.depth:<8}  {', '.join(parts)}"
 
 
 def describe_import(report: ImportReport) -> str:

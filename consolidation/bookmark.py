@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from nightfold.consolidation.marks import BOOKMARK
 from nightfold.consolidation.night import Changes, Night, NoteChange, Trail
 from nightfold.consolidation.report import Report
+from nightfold.consolidation.runs import changes_since
 from nightfold.graph.downscale import Strength
 from nightfold.memory.store import Store
 
@@ -65,13 +66,14 @@ class Bookmark:
     def __init__(self, night: Night, request: Request) -> None:
         self._night, self._request = night, request
         self._version = ""
-        self._steps_saved = 0
+        self._steps_saved = self._swept = 0
         self._saved_at = time.monotonic()
 
     def restore(self) -> None:
         """Call it once the index is in step. If the vault has changed, the steps are taken again."""
         night = self._night
-        self._version = _version(night.store)
+        night.waking_changes = changes_since(night.store, night.report.run_id)
+        self._version = f"{_version(night.store)} {night.waking_changes}"
         stored = night.store.state.learned(BOOKMARK, "steps")
         if not stored or (stored["version"], stored["report"]["run_id"]) != (self._version, night.report.run_id):
             return
@@ -82,10 +84,15 @@ class Bookmark:
         night.changes, night.trail = Changes(steps.notes, edges, learned, steps.accessed), steps.trail
         self._steps_saved = len(night.report.steps)
 
+    def drop_steps(self) -> None:
+        self._night.store.state.learn(BOOKMARK, "steps", None)
+        self._steps_saved = 0
+
     def keep_up(self, done: int = 0) -> None:
         """An automatic sleep saves as it goes, since it is resumed even if its process is killed."""
         is_indexing = not self._version and done > 0  # What the index has taken in is saved already.
-        has_news = is_indexing or len(self._night.report.steps) > self._steps_saved or self._night.distilled.unsaved
+        night = self._night
+        has_news = is_indexing or len(night.report.steps) > self._steps_saved or night.swept > self._swept
         if self._request.automatic and has_news and time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self.save()
 
@@ -93,7 +100,6 @@ class Bookmark:
         night, changes = self._night, self._night.changes
         with night.store.state.transaction():
             save_request(night.store, replace(self._request, stalls=0))
-            night.distilled.save()
             if len(night.report.steps) > self._steps_saved:
                 edges = [(*pair, strength.amount, strength.as_of) for pair, strength in changes.edges]
                 learned = [(*place, value) for place, value in changes.learned.items()]
@@ -101,7 +107,7 @@ class Bookmark:
                     self._version, night.report, changes.notes, edges, learned, changes.accessed, night.trail
                 )
                 night.store.state.learn(BOOKMARK, "steps", _adapter(_Steps).dump_python(steps, mode="json"))
-        self._steps_saved, self._saved_at = len(night.report.steps), time.monotonic()
+        self._steps_saved, self._swept, self._saved_at = len(night.report.steps), night.swept, time.monotonic()
 
 
 def _version(store: Store) -> str:

@@ -36,7 +36,8 @@ def commit(store: Store, report: Report, changes: Changes, now: datetime) -> lis
             _write_notes(store, report.run_id)
         except (OSError, NightfoldError):
             roll_back(store, report, allow_redo=True)
-            report.status, report.notes = "failed", []
+            report.status = "failed"
+            report.drop_findings()
             save_run(store, report)
             raise
     return [version.path for version in versions]

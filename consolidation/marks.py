@@ -13,6 +13,8 @@ REFUSED = "refused"  # By fingerprint: statements of runs that were undone.
 DREAMT = "dreamt"  # By pair: dreams already told.
 LINKS_FITTED = "links_fitted"  # How many WikiLinks there were when the link predictor was last fitted.
 USES_SEEN = "uses_seen"  # The last row of concept_uses that has strengthened the graph.
+HELD = "held"  # By fingerprint: until when the gate keeps a statement out of the notes.
+REVERTED = "reverted"  # By step: in how many sleeps in a row the gate reverted it, and until when it rests.
 # These are written outside the journal.
 TRIED = "tried"  # By session path: the version that a sleep last took on, when, and how often.
 RHYTHM = "rhythm"  # When a sleep last passed the gate, the snooze and the debt.
@@ -24,7 +26,7 @@ OPEN_SECONDS = 86_400  # A session left open for longer than this is not coming 
 
 def is_progress(topic: str) -> bool:
     """Whether it says how far a step has got. Undo leaves those, or the next sleep would do the same work again."""
-    return topic.endswith("_seen") or topic in (REPLAYED, DREAMT, LINKS_FITTED)
+    return topic.endswith("_seen") or topic in (REPLAYED, DREAMT, LINKS_FITTED, HELD, REVERTED)
 
 
 def fingerprint(text: str) -> str:

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from contextlib import closing
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
-from nightfold.consolidation.distilled import Distilled
 from nightfold.consolidation.pausable import PausableEmbedder
+from nightfold.consolidation.ranking_topics import RANKING_TOPICS
+from nightfold.consolidation.remembering import RememberingEmbedder
 from nightfold.consolidation.report import FULL_DEPTHS, Phase, Report
 from nightfold.graph.downscale import Pair, Strength
-from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.progress import Progress
 from nightfold.memory.revisions import Revision
 from nightfold.memory.sleep_block import Entry
@@ -72,14 +74,30 @@ class Outcome:
     problems: tuple[str, ...] = ()  # Items that failed while the rest went on.
 
 
+@dataclass(frozen=True)
+class Revert:
+    """The gate's finding against a step."""
+
+    figures: str
+    held: tuple[str, ...] = ()  # Fingerprints of the statements that it may not place. With none, it is left out.
+    rounds: int = 0
+
+
+class StartOver(Exception):
+    """What the steps proposed no longer holds, so they are all taken again."""
+
+
 @dataclass
 class Trail:
-    """Where the earlier cycles have been, so that a later one looks elsewhere."""
+    """Where the night has been, so that a later cycle looks elsewhere and the gate knows who did what."""
 
     seeds: list[str] = field(default_factory=list)
     pairs: list[tuple[int, int]] = field(default_factory=list)  # Of notes that REM compared.
     last_fruitful: int = 1  # The last cycle to add a statement or a dream. The first always counts.
     last_placed: int = 0  # The last cycle to put a statement in a note.
+    placers: set[str] = field(default_factory=set)  # Steps whose statements go through slow wave, which can hold one.
+    ranking_values: list[tuple[str, str, str, Any]] = field(default_factory=list)  # Step, topic, key and value.
+    reverts: dict[str, Revert] = field(default_factory=dict)  # By step.
 
 
 class Night:
@@ -87,9 +105,11 @@ class Night:
         self.store, self.now, self.since, self.report = store, now, since, report
         self.changes = Changes()  # What the steps so far have proposed.
         self.trail = Trail()
-        self.distilled = Distilled(store.state)
         self.scratch: dict[str, Any] = {}  # Caches that a step keeps for its next cycle, while no note changes.
+        self.vectors: dict[str, Vectors] = {}  # By text: what the gate has embedded.
         self.cycle, self.step = 1, ""
+        self.waking_changes = 0  # Those committed since the run began that the steps have seen.
+        self.overtakings = 0  # How often a further one has made them start over.
         self._progress = progress
         self._latest = ("Sleeping", 0, 1)
         self._entered: dict[Phase, float] = {}
@@ -124,10 +144,22 @@ class Night:
                 self.trail.last_placed = self.cycle
             if note.trash:
                 note.checksum = self.store.index.value("SELECT checksum FROM notes WHERE path = ?", (note.path,)) or ""
+        learned = outcome.changes.learned.items()
+        self.trail.ranking_values += [
+            (self.step, *place, value) for place, value in learned if place[0] in RANKING_TOPICS
+        ]
         self.changes.extend(outcome.changes)
         for name, value in outcome.findings.items():
             setattr(self.report, name, value)
         self.report.warnings += outcome.problems
+
+    def start_over(self) -> None:
+        """Forget all that the steps proposed, but not what the gate found or the LLM cost."""
+        report = self.report
+        fresh = Report(report.run_id, report.started, report.depth, report.dry_run, cycles=report.cycles)
+        vars(report).update(vars(replace(fresh, progress=report.progress, llm_tokens=report.llm_tokens)))
+        self.changes, self.trail = Changes(), Trail(reverts=self.trail.reverts)
+        self.scratch.clear()
 
     @property
     def embedder(self) -> Embedder | None:
@@ -135,11 +167,15 @@ class Night:
         model = self.store.model.wait()
         return PausableEmbedder(model, self.pulse) if model else None
 
+    @property
+    def remembering_embedder(self) -> Embedder | None:
+        return RememberingEmbedder(embedder, self.vectors) if (embedder := self.embedder) else None
+
     @cached_property
     def _sweeper(self) -> Sweeper:
         from nightfold.consolidation.sweeps.sweeper import Sweeper
 
-        return Sweeper(self.store, self.progress)
+        return Sweeper(self.store, self.progress, dry_run=self.report.dry_run)
 
     def sweep(self, job: Job, items: Mapping[str, Any], activity: str) -> Swept:
         return self._sweeper.run(job, items, activity)
@@ -148,16 +184,25 @@ class Night:
     def models(self) -> Models:
         return self._sweeper.models
 
+    @property
+    def swept(self) -> int:
+        """How many items have been computed and checkpointed."""
+        return self._sweeper.computed
+
+    @property
+    def notices(self) -> list[str]:
+        return self._sweeper.notices
+
     def close(self, *, is_over: bool) -> None:
         """The sweeps' checkpoints are kept for a run that is only paused."""
-        if "_sweeper" in vars(self):
+        with closing(self._sweeper):
             if is_over:
                 self._sweeper.finish()
-            self._sweeper.close()
 
     def embed_backlog(self) -> None:
         """A small one is embedded here, where a pause need not wait for a whole chunk."""
         store = self.store
+        self._sweeper.embed_backlog()
         is_small = 0 < store.backlog() <= store.settings.heavy_passages
         if is_small and not store.is_being_embedded() and (embedder := self.embedder):
             self.progress("Embedding", 0, store.backlog())

@@ -1,30 +1,50 @@
-"""Questions with known answers, asked before and after a sleep changes the vault."""
+"""Questions with known answers, which the gate asks before it lets a sleep change the vault."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
+from itertools import chain, islice
 
-from nightfold.consolidation.marks import fingerprint
-from nightfold.memory.embedding.model import Embedder, well_formed
+from nightfold.consolidation.marks import HELD, REVERTED, fingerprint
+from nightfold.consolidation.night import Night
+from nightfold.memory import frontmatter
+from nightfold.memory.embedding.model import well_formed
 from nightfold.memory.errors import NotFound
+from nightfold.memory.index.link_rows import TARGET
 from nightfold.memory.lookup import resolve
 from nightfold.memory.note import DISTILLED
-from nightfold.memory.progress import Progress, silent
-from nightfold.memory.search.query import MAX_QUERY_CHARACTERS, Query
-from nightfold.memory.search.results import search_notes
+from nightfold.memory.search.pins import PINNED
+from nightfold.memory.search.query import Query
 from nightfold.memory.store import Store
-from nightfold.memory.vault import uri_of
+from nightfold.memory.times import parse_time
 from nightfold.memory.wikilinks import without_brackets
 
-_PROBES_OF_A_KIND = 15
-_TOP = 10
+_SEARCHES, _LINKS, _OPENINGS = 30, 20, 10
+_LINKS_READ, _LINKS_OF_A_NOTE = 1_000, 2
+_MOST_CHARACTERS = 300  # Of a probe made from the vault.
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
+# Sleep's own notes and statements are on neither end, since it would be judging its work by its work.
+_NEWEST_LINKS = f"""SELECT links.target, source.path, target.path, (
+        SELECT text FROM passages WHERE note_id = links.note_id AND line <= links.line AND NOT is_statement
+            AND instr(text, links.target) ORDER BY line DESC LIMIT 1)
+    FROM (SELECT links.* FROM links CROSS JOIN notes ON id = note_id WHERE kind != '{DISTILLED}'
+          ORDER BY note_id DESC, position DESC LIMIT {_LINKS_READ}) AS links
+    CROSS JOIN notes source ON source.id = links.note_id CROSS JOIN notes target ON target.id = {TARGET}
+    WHERE target.id != source.id AND target.kind != '{DISTILLED}'"""
+_NEWEST_OPENINGS = f"""SELECT text, path FROM notes JOIN passages ON note_id = notes.id
+    WHERE kind = 'transcript' AND position = 0 ORDER BY notes.id DESC LIMIT {_OPENINGS}"""
 
 
 @dataclass(frozen=True)
 class Probe:
     query: str
-    path: str
+    path: str  # Of the note that it should find.
+    source: str = ""  # Of the note that the query is taken from, which is left out of the results.
+    is_pinned: bool = False
 
 
 def judges(query: str) -> bool:
@@ -34,7 +54,7 @@ def judges(query: str) -> bool:
 
 def pin_probe(store: Store, query: str, identifier: str) -> Probe:
     """From now on no sleep may put this note out of the query's top ten."""
-    probe = Probe(" ".join(Query(well_formed(query)).text.split()), resolve(store, identifier))
+    probe = Probe(" ".join(Query(well_formed(query)).text.split()), resolve(store, identifier), is_pinned=True)
     values = (probe.query, probe.path, store.clock().timestamp())
     store.state.execute("INSERT OR IGNORE INTO pinned_probes VALUES (?, ?, ?)", values)
     return probe
@@ -45,39 +65,56 @@ def unpin_probe(store: Store, query: str) -> int:
     words = " ".join(well_formed(query).split())
     if not (count := store.state.execute("DELETE FROM pinned_probes WHERE query = ?", (words,)).rowcount):
         raise NotFound(f"No probe is pinned for {words!r}. Give the query as the list of probes has it.")
+    store.state.execute("DELETE FROM learned WHERE topic IN (?, ?)", (HELD, REVERTED))  # It may have been the cause.
     return count
 
 
 def pinned_probes(store: Store) -> list[Probe]:
-    return [Probe(*row) for row in store.state.rows("SELECT query, path FROM pinned_probes ORDER BY time, query, path")]
+    rows = store.state.rows("SELECT query, path FROM pinned_probes ORDER BY time, query, path")
+    return [Probe(query, path, is_pinned=True) for query, path in rows]
 
 
-def make_probes(store: Store) -> list[Probe]:
-    """Searches that led to a read; a link's passage, for its target; a transcript's first words, for itself."""
-    used = store.state.rows("SELECT query, path FROM useful_searches ORDER BY time DESC LIMIT ?", (_PROBES_OF_A_KIND,))
-    linked = store.index.rows(
-        f"""SELECT text, target.path FROM passages
-            CROSS JOIN mentions ON passage_id = passages.id JOIN concepts ON concepts.id = concept_id
-            JOIN names USING (name) JOIN notes target ON target.id = names.note_id
-            WHERE is_link AND NOT is_statement AND target.id != passages.note_id AND target.kind != '{DISTILLED}'
-            GROUP BY passages.id ORDER BY passages.id DESC LIMIT ?""",
-        (_PROBES_OF_A_KIND,),
+def make_probes(night: Night) -> list[Probe]:
+    """The pinned ones, and the newest of each other kind."""
+    store, now = night.store, night.now
+    searches = store.state.rows("SELECT query, path FROM useful_searches ORDER BY time DESC, query, path")
+    kinds = (
+        (chain(pinned_probes(store), _pinned_notes(night)), None),
+        ((Probe(query, path) for query, path in searches if judges(query)), _SEARCHES),
+        (_from_links(store), _LINKS),
+        ((Probe(_as_query(text), path) for text, path in store.index.rows(_NEWEST_OPENINGS)), _OPENINGS),
     )
-    openings = store.index.rows(
-        """SELECT text, path FROM notes JOIN passages ON note_id = notes.id
-           WHERE kind = 'transcript' AND position = 0 ORDER BY notes.id DESC LIMIT ?""",
-        (_PROBES_OF_A_KIND,),
-    )
-    probes = (Probe(without_brackets(text)[:MAX_QUERY_CHARACTERS], path) for text, path in (*used, *linked, *openings))
-    return [probe for probe in probes if probe.query.strip() and store.vault.exists(probe.path)]
+    probes: dict[tuple[str, str], Probe] = {}
+    for kind, most in kinds:
+        for probe in islice((probe for probe in kind if probe.query.strip() and _stays(store, probe.path, now)), most):
+            probes.setdefault((probe.query, probe.path), probe)
+    return list(probes.values())
 
 
-def measure_recall(
-    store: Store, embedder: Embedder | None, probes: Sequence[Probe], progress: Progress = silent
-) -> float | None:
-    found = []
-    for done, probe in enumerate(probes):
-        progress("Checking recall", done, len(probes))
-        hits = search_notes(store, embedder, Query(probe.query), limit=_TOP).hits
-        found.append(uri_of(probe.path) in {hit.uri for hit in hits})
-    return round(sum(found) / len(found), 3) if found else None
+def _pinned_notes(night: Night) -> Iterator[Probe]:
+    for path in night.all_learned(PINNED):
+        title = night.store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
+        yield Probe(title or "", path, is_pinned=True)
+
+
+def _from_links(store: Store) -> Iterator[Probe]:
+    """A link's sentence should find its target. No target is asked for twice."""
+    targets, sources = set[str](), Counter[str]()
+    for written, source, target, text in store.index.rows(_NEWEST_LINKS):
+        sentence = next((part for part in _SENTENCE_END.split(text or "") if written in part), None)
+        if sentence and target not in targets and sources[source] < _LINKS_OF_A_NOTE:
+            targets.add(target)
+            sources[source] += 1
+            yield Probe(_as_query(sentence), target, source)
+
+
+def _as_query(text: str) -> str:
+    return without_brackets(text)[:_MOST_CHARACTERS]
+
+
+def _stays(store: Store, path: str, now: datetime) -> bool:
+    """A note that is gone or has expired is no longer wanted."""
+    if not store.index.value("SELECT 1 FROM notes WHERE path = ?", (path,)) or not store.vault.holds(path):
+        return False
+    expires = parse_time(frontmatter.parse(store.vault.read(path).text).text("expires"))
+    return expires is None or expires > now

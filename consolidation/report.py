@@ -53,6 +53,13 @@ class Superseded:
 
 
 @dataclass(frozen=True)
+class Proposed:
+    id: str
+    kind: str
+    title: str
+
+
+@dataclass(frozen=True)
 class Dream:
     a: str
     b: str
@@ -113,9 +120,16 @@ class Report:
     waiting: list[Waiting] = field(default_factory=list)
     superseded: list[Superseded] = field(default_factory=list)
     dreams: list[Dream] = field(default_factory=list)
+    trashed: list[str] = field(default_factory=list)  # URIs.
+    proposals: list[Proposed] = field(default_factory=list)  # Those that this run left for review.
     edges: EdgeCounts = field(default_factory=EdgeCounts)
     recall: Recall = field(default_factory=Recall)
     steps: list[StepReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     llm_tokens: int = 0
     cause: str = ""  # For a change outside a sleep: what was done, such as "Forgot a statement".
+
+    def drop_findings(self) -> None:
+        """For a run that has committed nothing, so that what it only proposed is not shown as kept."""
+        self.notes, self.superseded, self.dreams, self.trashed, self.proposals = [], [], [], [], []
+        self.recall = Recall()

@@ -61,7 +61,8 @@ def _close_abandoned(store: Store) -> None:
             forget_bookmark(store, report.run_id)
             save_run(store, report)
         elif _has_bookmark(store, report.run_id):
-            report.status, report.notes, report.dreams = "paused", [], []
+            report.status = "paused"
+            report.drop_findings()
             save_run(store, report)
         else:
             end_unfinished(store, report, "failed", "The process stopped before this sleep changed anything.")
@@ -69,7 +70,8 @@ def _close_abandoned(store: Store) -> None:
 
 def end_unfinished(store: Store, report: Report, status: RunStatus, why: str) -> None:
     """For a run that has committed nothing, and now never will."""
-    report.status, report.progress, report.notes, report.dreams = status, None, [], []
+    report.status, report.progress = status, None
+    report.drop_findings()
     report.warnings.append(why)
     with store.state.transaction():
         forget_bookmark(store, report.run_id)

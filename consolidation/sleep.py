@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -11,13 +10,14 @@ from datetime import datetime
 from typing import get_args
 
 from nightfold.consolidation.bookmark import Bookmark, Request, load_request, save_request
-from nightfold.consolidation.cycles import CYCLES, Stage, plan, why_needless
+from nightfold.consolidation.cycles import CYCLES, plan
 from nightfold.consolidation.journal import finish_commits
-from nightfold.consolidation.night import Night, Step
+from nightfold.consolidation.night import Night, StartOver, Step
 from nightfold.consolidation.pressure import measure_pressure, relieve
 from nightfold.consolidation.recipe import RECIPE
-from nightfold.consolidation.report import FULL_DEPTHS, Depth, Report, RunProgress, StepReport, StepStatus
+from nightfold.consolidation.report import FULL_DEPTHS, Depth, Report, RunProgress
 from nightfold.consolidation.runs import end_unfinished, forget_bookmark, new_run_id, paused_run, save_run, sole_sleeper
+from nightfold.consolidation.stage import cause_of, run_stage
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.unreplayed import Unreplayed, unreplayed
 from nightfold.memory.errors import Conflict, InvalidInput
@@ -25,7 +25,6 @@ from nightfold.memory.progress import Paused, Progress, silent
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 
-_log = logging.getLogger(__name__)
 _SAVE_PROGRESS_SECONDS = 0.5
 _MOST_STALLS = 3
 
@@ -111,12 +110,11 @@ class _Run:
         tried = unreplayed(store, night.now)
         try:
             _check(store, report.depth, self._recipe)
-            self._catch_up()
-            tried = unreplayed(store, night.now)
-            self._bookmark.restore()
-            for stage in self._stages[len(report.steps) :]:
-                _run_step(night, stage)
-                self._bookmark.keep_up()
+            while True:
+                self._catch_up()
+                tried = unreplayed(store, night.now)
+                if self._take_steps():
+                    break
         except BaseException as error:
             self._stop(error)
             raise
@@ -126,6 +124,19 @@ class _Run:
             finally:
                 night.close(is_over=report.status != "paused")
         return report
+
+    def _take_steps(self) -> bool:
+        """False if they must all be taken again, which is how nothing comes to rest on a reverted one."""
+        self._bookmark.restore()
+        try:
+            for stage in self._stages[len(self._report.steps) :]:
+                run_stage(self._night, stage)
+                self._bookmark.keep_up()
+        except StartOver:
+            self._night.start_over()
+            self._bookmark.drop_steps()
+            return False
+        return True
 
     def _catch_up(self) -> None:
         store, night = self._store, self._night
@@ -142,19 +153,20 @@ class _Run:
             report.status = "completed"
         if report.status == "completed" and any(step.status == "failed" for step in report.steps):
             report.status = "degraded"
+        if report.status == "failed":
+            report.drop_findings()
         report.seconds = round(time.monotonic() - self._began, 2)
         with store.state.transaction():
             if report.status == "paused":
                 self._bookmark.save()
-                # What it has only proposed is not shown as kept.
-                save_run(store, replace(report, notes=[], dreams=[]))
+                report.drop_findings()
             else:
                 report.progress = None
+                report.warnings += night.notices
                 if self._gives_rest():
                     relieve(store, report.depth, [] if night.since else tried)
-                    night.distilled.forget()
                 forget_bookmark(store, report.run_id)
-                save_run(store, report)
+            save_run(store, report)
 
     def _gives_rest(self) -> bool:
         """A nap that someone asked for, or a sleep of theirs that failed, leaves the night's sleep due."""
@@ -170,8 +182,8 @@ class _Run:
             report.status = "paused"
             return
         if report.status == "running" and not is_committed:
-            report.status, report.notes = "failed", []
-        report.warnings.append(f"The sleep was cut short: {_cause(error)}")
+            report.status = "failed"
+        report.warnings.append(f"The sleep was cut short: {cause_of(error)}")
 
     def _record(self, activity: str, done: int, total: int) -> None:
         """Also keeps the stored report current, for other processes to poll."""
@@ -185,33 +197,3 @@ class _Run:
             self._bookmark.keep_up(done)
             save_run(self._store, report)
             self._saved_at = time.monotonic()
-
-
-def _run_step(night: Night, stage: Stage) -> None:
-    """A step that fails proposes nothing, and the others go on."""
-    report, step = night.report, stage.step
-    night.begin(step.__name__, stage.cycle, stage.phase)
-    status: StepStatus = "skipped"
-    if step.__name__ in night.store.settings.disabled_steps:
-        reason = "switched off in disabled_steps"
-    elif needless := why_needless(night, stage):
-        reason = needless
-    else:
-        try:
-            outcome = step(night)
-        except Exception as error:
-            _log.debug("Step %s failed", step.__name__, exc_info=True)
-            status, reason = "failed", _cause(error)
-            if step is wal_journal and report.status == "running":
-                report.status, report.notes = "failed", []
-        else:
-            night.accept(outcome)
-            status = "failed" if outcome.problems else "skipped" if outcome.skipped else "done"
-            reason = outcome.summary
-    phases = night.phase_seconds()
-    seconds = round(sum(phases.values()), 3)
-    report.steps.append(StepReport(step.__name__, status, reason, seconds, stage.cycle, [*phases][-1], phases))
-
-
-def _cause(error: BaseException) -> str:
-    return str(error) or type(error).__name__

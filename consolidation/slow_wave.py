@@ -13,6 +13,7 @@ from nightfold.consolidation.facts import Fact, Facts
 from nightfold.consolidation.homes import Homes, Neighbour
 from nightfold.consolidation.night import Night, NoteChange
 from nightfold.consolidation.report import Kept, NoteReport
+from nightfold.consolidation.reverts import is_held
 from nightfold.consolidation.topics import Topic, group_by_topic
 from nightfold.graph.concepts import normalise
 from nightfold.graph.neighbourhood import strongest
@@ -61,17 +62,17 @@ class SlowWave:
         return list(reports.values())
 
     def place(self, facts: Sequence[Fact]) -> list[Fact]:
-        """Returns the facts that must wait, since their note would have too few links."""
+        """Returns the facts that must wait, since their note would have too few links or would lower recall."""
+        self._night.trail.placers.add(self._night.step)
         for fact in facts:
             if fact.path and fact.new_sources:
                 entry = Entry(fact.text, fact.statements[0].kind, fact.new_sources)
                 self._add(self._change_for(fact.path), [entry], is_new=False)
-        new = [fact for fact in facts if not fact.path]
-        if not new:
-            return []
+        waiting = [fact for fact in facts if not fact.path and is_held(self._night, fact.text)]
+        if not (new := [fact for fact in facts if not fact.path and fact not in waiting]):
+            return waiting
         vectors = np.array([self._facts.vector(fact.text) for fact in new]) if self._night.embedder else None
         topics = group_by_topic([fact.statements[0] for fact in new], vectors, self._graph.names(), self._night.pulse)
-        waiting = []
         for done, topic in enumerate(topics, 1):
             members = [new[index] for index in topic.members]
             if not self._place_topic(

@@ -1,39 +1,73 @@
-"""Commits the night's change set, measures recall around it, and checkpoints the databases."""
+"""Passes the night's change set through the gate, commits it, and checkpoints the databases."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 
+from nightfold.consolidation.gate import Harm, try_changes
 from nightfold.consolidation.journal import commit
-from nightfold.consolidation.night import Night, Outcome
-from nightfold.consolidation.probes import make_probes, measure_recall
-from nightfold.consolidation.report import Recall, Report
+from nightfold.consolidation.night import Night, Outcome, StartOver
+from nightfold.consolidation.note_versions import note_versions
+from nightfold.consolidation.report import Proposed, Report
+from nightfold.consolidation.reverts import record_reverts, revert
+from nightfold.consolidation.review.proposal import PROPOSALS
+from nightfold.consolidation.runs import changes_since
+from nightfold.consolidation.sweeps.breaker import guarded_write
+from nightfold.memory.errors import Conflict
 from nightfold.memory.files import write_atomic
 from nightfold.memory.progress import Paused
+from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import counted
+
+_MOST_OVERTAKINGS = 5
 
 
 def wal_journal(night: Night) -> Outcome:
     store, report, changes = night.store, night.report, night.changes
+    if isinstance(verdict := try_changes(night), Harm):
+        revert(night, verdict.step, verdict.figures, verdict.statements)
+        raise StartOver
+    record_reverts(night)
+    night.progress("Committing", 0, 1)
+    report.recall = verdict
+    doomed = note_versions(store.vault, (note for note in changes.notes if note.trash))
+    report.trashed = [uri_of(version.path) for version in doomed if version.after is None]
+    report.proposals = [
+        Proposed(key, value["kind"], value["title"])
+        for (topic, key), value in changes.learned.items()
+        if topic == PROPOSALS and value and not store.state.learned(topic, key)
+    ]
     if report.dry_run:
         return Outcome("a dry run commits nothing", skipped=True)
-    probes = make_probes(store) if changes.notes else []
-    before = measure_recall(store, night.embedder, probes, night.progress) if probes else None
-    night.progress("Committing", 0, 1)
-    commit(store, report, changes, night.now)
+    with guarded_write(store):
+        _yield_to_waking_changes(night)
+        paths = commit(store, report, changes, night.now)
     report.status = "completed"
-    store.reindex(*(change.path for change in changes.notes))
+    store.reindex(*paths)
+    _settle(night)
+    return Outcome(f"committed {counted(len(paths), 'note')} and {counted(len(changes.edges), 'edge change')}")
+
+
+def _yield_to_waking_changes(night: Night) -> None:
+    """The steps may have built on what someone has since corrected, forgotten or decided."""
+    if changes_since(night.store, night.report.run_id) != night.waking_changes:
+        if night.overtakings >= _MOST_OVERTAKINGS:
+            raise Conflict("Corrections and reviews kept coming during the sleep, so it changed nothing. Sleep again.")
+        night.overtakings += 1
+        raise StartOver
+
+
+def _settle(night: Night) -> None:
+    store, report = night.store, night.report
     if report.dreams:
         write_atomic(store.vault.state_folder / "dreams" / f"{report.run_id}.md", _dream_journal(report).encode())
     for database in (store.state, store.index):
         database.rows("PRAGMA wal_checkpoint(PASSIVE)")
-    after = None
-    with suppress(Paused):  # The run is complete. A pause costs only the second figure, and vectors that can wait.
+    with suppress(Paused):  # The run is complete. A pause costs only vectors that can wait.
+        if night.vectors and (embedder := night.remembering_embedder):
+            store.embed_here(embedder, night.progress)
         night.embed_backlog()
-        after = measure_recall(store, night.embedder, probes, night.progress) if probes else None
         night.progress("Committing", 1, 1)
-    summary = f"committed {counted(len(changes.notes), 'note')} and {counted(len(changes.edges), 'edge change')}"
-    return Outcome(summary, findings={"recall": Recall(len(probes), before, after)})
 
 
 def _dream_journal(report: Report) -> str:

@@ -1,0 +1,56 @@
+"""Runs one step of a night, or says why not, and adds its line to the report."""
+
+from __future__ import annotations
+
+import logging
+
+from nightfold.consolidation.cycles import Stage, why_needless
+from nightfold.consolidation.forgotten import withhold
+from nightfold.consolidation.night import Night, StartOver
+from nightfold.consolidation.report import StepReport, StepStatus
+from nightfold.consolidation.reverts import why_resting, why_reverted
+from nightfold.consolidation.steps.wal_journal import wal_journal
+
+_log = logging.getLogger(__name__)
+
+
+def run_stage(night: Night, stage: Stage) -> None:
+    report, name = night.report, stage.step.__name__
+    night.begin(name, stage.cycle, stage.phase)
+    revert, is_first = night.trail.reverts.get(name), all(step.name != name for step in report.steps)
+    status: StepStatus = "skipped"
+    if name in night.store.settings.disabled_steps:
+        reason = "switched off in disabled_steps"
+    elif revert and not revert.held:
+        status, reason = ("reverted", why_reverted(night, name)) if is_first else (status, "the gate reverted it")
+    elif resting := why_resting(night, name):
+        reason = resting
+        report.warnings += [f"{name} is {reason}."] if is_first and night.reaches_slow_wave else []
+    elif needless := why_needless(night, stage):
+        reason = needless
+    else:
+        status, reason = _attempt(night, stage)
+        if revert and is_first and status != "failed":
+            status, reason = "reverted", f"{why_reverted(night, name)}. The rest is kept: {reason}"
+    phases = night.phase_seconds()
+    seconds = round(sum(phases.values()), 3)
+    report.steps.append(StepReport(name, status, reason, seconds, stage.cycle, [*phases][-1], phases))
+
+
+def _attempt(night: Night, stage: Stage) -> tuple[StepStatus, str]:
+    """A step that fails proposes nothing, and the others go on."""
+    try:
+        outcome = withhold(night, stage.step(night))
+    except StartOver:
+        raise
+    except Exception as error:
+        _log.debug("Step %s failed", night.step, exc_info=True)
+        if stage.step is wal_journal and night.report.status == "running":
+            night.report.status = "failed"
+        return "failed", cause_of(error)
+    night.accept(outcome)
+    return "failed" if outcome.problems else "skipped" if outcome.skipped else "done", outcome.summary
+
+
+def cause_of(error: BaseException) -> str:
+    return str(error) or type(error).__name__

@@ -1,0 +1,287 @@
+from datetime import timedelta
+
+import pytest
+
+from nightfold.api import Nightfold
+from nightfold.api.account import describe_history, describe_night
+from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.probes import Probe, judges, pin_probe, pinned_probes, unpin_probe
+from nightfold.consolidation.probing import Answer, Comparison
+from nightfold.consolidation.ranking_topics import RANKING_TOPICS
+from nightfold.consolidation.report import Recall
+from nightfold.consolidation.sleep import run_sleep
+from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
+from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
+from nightfold.consolidation.steps.wal_journal import wal_journal
+from nightfold.consolidation.steps.word_association import word_association
+from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.progress import Paused
+from nightfold.memory.search.ranking import shipped_weights
+from nightfold.memory.search.tuning import TUNING, Tuning, tuning_key
+from nightfold.memory.sleep_block import Entry, Source
+from nightfold.memory.state import State
+
+QUERY = next(query for n in range(99) if judges(query := "wheel bearing grease" + " please" * n))
+WHEEL = "memory://wheel"
+
+
+def stock(studio):
+    """One note answers the query, and fourteen have a word of it."""
+    studio.service.write("Wheel", "Once a year the wheel gets new grease in its main bearing, and a clean belt.")
+    for number in range(14):
+        studio.service.write(f"Stool {number}", f"Stool {number} stands by the window, far from any wheel.")
+    return studio
+
+
+@pytest.fixture
+def shop(open_studio):
+    return stock(open_studio(model="none"))
+
+
+def use(studio):
+    assert studio.service.search(QUERY).hits[0].uri == WHEEL
+    studio.service.read(WHEEL)
+
+
+def found(studio, query=QUERY):
+    return [hit.uri for hit in studio.service.search(query).hits]
+
+
+def sleep(studio, *steps, **options):
+    return run_sleep(studio.service.store, recipe=(*steps, wal_journal), **options)
+
+
+def statuses(report):
+    return {step.name: step.status for step in reversed(report.steps)}
+
+
+def bad_weights(night):
+    upside_down = Tuning(dict.fromkeys(shipped_weights()["keywords"], -1.0))
+    return Outcome("refitted", Changes(learned={(TUNING, tuning_key(night.store, "keywords")): upside_down.stored()}))
+
+
+def spam(count, text=QUERY):
+    return [NoteChange(f"spam/{number}.md", text, f"# {text}\n\n{text}\n") for number in range(count)]
+
+
+def bad_notes(night):
+    return Outcome("wrote", Changes(spam(13), learned={("spam_seen", ""): 1}))
+
+
+def bad_trashing(night):
+    return Outcome("tidied", Changes([NoteChange("wheel.md", "Wheel", trash=True)]))
+
+
+def breaks_search(night):
+    return Outcome("refitted", Changes(learned={(TUNING, tuning_key(night.store, "keywords")): {"no": "factors"}}))
+
+
+def tally(night):
+    """It builds on whatever came before it."""
+    authors = sorted({note.step for note in night.changes.notes})
+    return Outcome("counted", Changes(learned={("tally", ""): authors}))
+
+
+@pytest.mark.parametrize("harmful", [bad_weights, bad_notes, bad_trashing, breaks_search])
+def test_a_harmful_step_is_reverted_unseen_and_the_others_are_kept(shop, harmful):
+    use(shop)
+    shop.talk("firing", shop.DECISION)
+    seen, state = set(), shop.service.store.state
+    report = sleep(shop, episodic_consolidation, harmful, tally, progress=lambda *_: seen.add(found(shop)[0]))
+    assert statuses(report) == {
+        "episodic_consolidation": "done",
+        harmful.__name__: "reverted",
+        "tally": "done",
+        "wal_journal": "done",
+    }
+    assert (report.status, report.recall, seen) == ("completed", Recall(2, 1, 1), {WHEEL})
+    assert f"Reverted {harmful.__name__}: recall on 2 probes would go from 100% to " in describe_night(report)
+    assert f"reverted {harmful.__name__}" in describe_history(shop.service.history())
+    assert shop.file(report.notes[0].uri).exists()
+    assert (state.learned("tally"), state.learned("spam_seen")) == (["episodic_consolidation"], None)
+    assert (state.all_learned(TUNING), report.trashed) == ({}, [])
+    assert not (shop.root / "spam").exists()
+    assert not (shop.root / ".nightfold" / "trial").exists()
+
+
+def test_harm_that_only_the_embeddings_show_is_caught(studio):
+    studio.service.write("Hound", "Our puppy sleeps in the kennel.")
+    pin_probe(studio.service.store, "dog bed", "Hound")
+
+    def lookalikes(night):
+        return Outcome("wrote", Changes(spam(13, "Dogs' canine cot")))
+
+    assert statuses(sleep(studio, lookalikes))["lookalikes"] == "reverted"
+
+
+def test_two_harmful_steps_are_both_reverted(shop):
+    use(shop)
+    assert [*statuses(sleep(shop, bad_notes, bad_weights)).values()] == ["done", "reverted", "reverted"]
+
+
+def test_a_step_that_only_tempered_harmful_weights_is_not_blamed(shop):
+    def temper(night):
+        halved = {
+            (TUNING, key): Tuning({name: factor / 2 for name, factor in value["factors"].items()}).stored()
+            for key, value in night.all_learned(TUNING).items()
+        }
+        return Outcome("tempered", Changes(learned=halved))
+
+    use(shop)
+    assert [step.status for step in sleep(shop, bad_weights, temper).steps] == ["reverted", "done", "done"]
+
+
+def test_one_steps_gain_does_not_hide_anothers_harm(shop):
+    def helpful(night):
+        entry = Entry("The zebra rule holds.", "lesson", (Source("memory://stool-1", 1, "Stool"),))
+        return Outcome("wrote", Changes([NoteChange("zebra.md", "Zebra", "# Zebra\n", [entry])]))
+
+    use(shop)
+    query = next(query for n in range(99) if judges(query := "zebra" + " rule" * n))
+    shop.service.store.state.record_useful_search(query, "stool-1.md", shop.clock())
+    report = sleep(shop, helpful, bad_notes)
+    assert [step.status for step in report.steps] == ["done", "reverted", "done"]
+    assert report.recall == Recall(2, 0.5, 1)  # The statement cites the note, and so counts as finding it.
+
+
+def test_a_dry_run_previews_the_revert_and_remembers_nothing(shop):
+    use(shop)
+    awake = shop.files()
+    shop.talk("firing", shop.DECISION)
+    report = sleep(shop, episodic_consolidation, bad_notes, dry_run=True)
+    assert (statuses(report)["bad_notes"], report.recall) == ("reverted", Recall(2, 1, 1))
+    assert (len(shop.files()), shop.service.store.state.all_learned("reverted")) == (len(awake) + 1, {})
+
+
+def test_a_step_that_is_reverted_night_after_night_says_so_and_rests(shop):
+    use(shop)
+    reports = []
+    for _ in range(5):
+        reports.append(sleep(shop, bad_weights))
+        shop.clock.advance(days=1)
+    assert [report.steps[0].status for report in reports] == ["reverted"] * 3 + ["skipped", "reverted"]
+    assert reports[2].steps[0].reason.endswith("that makes 3 sleeps in a row")
+    assert "reverted it in 3 sleeps in a row" in reports[3].warnings[0]
+    assert reports[3].recall == Recall()
+
+
+def test_only_the_statements_to_blame_are_held_back_and_they_are_not_lost(open_studio):
+    studio, query = open_studio(model="none", append_to_own_notes=False), "celadon glaze reduction"
+    for number in range(9):
+        studio.service.write(f"Tile {number}", f"Celadon glaze reduction, tile {number}.")
+    studio.service.write("Shelf", "A long shelf by the door holds odd jars, and one of them is labelled celadon.")
+    studio.talk("day", studio.DECISION, studio.LESSON)
+    store, session = studio.service.store, "memory://thinking/imported/day"
+    studio.service.delete("Tile 0")
+    assert found(studio, query)[9:] == ["memory://shelf"] and session in found(studio, query)
+    pin_probe(store, query, "Shelf")
+    report = sleep(studio, episodic_consolidation)
+    assert (report.steps[0].status, [kept.kind for kept in studio.kept(report)]) == ("reverted", ["lesson"])
+    assert f"losing the pinned probe “{query}”, so the 1 statement to blame must wait" in report.steps[0].reason
+    assert [waiting.reason for waiting in report.waiting] == ["its note would lower recall"]
+    studio.talk("next", "Good morning.")
+    assert statuses(sleep(studio, episodic_consolidation))["episodic_consolidation"] == "done"
+    assert "memory://shelf" in found(studio, query)
+    unpin_probe(store, query)
+    studio.talk("later", "Good evening.")
+    assert [kept.kind for kept in studio.kept(sleep(studio, episodic_consolidation))] == ["decision"]
+
+
+def test_a_search_that_may_have_trained_a_change_is_no_probe(shop):
+    trains = next(query for n in range(99) if not judges(query := "wheel grease" + " please" * n))
+    shop.service.store.state.record_useful_search(trains, "wheel.md", shop.clock())
+    assert sleep(shop, bad_notes).recall == Recall()
+    assert judges(QUERY.upper() + "?")
+    assert 70 < sum(judges(f"query {number}") for number in range(300)) < 130
+
+
+def test_a_links_sentence_and_a_pinned_note_are_probes(shop):
+    shop.service.write("Chores", "Sweep the floor. Give the [[Wheel]] bearing its grease. Lock up.")
+    assert "on 1 probe would go from 100% to 0%" in sleep(shop, bad_notes).steps[0].reason
+    shop.service.store.save("rules.md", b"---\npinned: true\n---\n# House rules\n\nNo running.\n")
+
+    def trashes_rules(night):
+        return Outcome("tidied", Changes([NoteChange("rules.md", "", trash=True)]))
+
+    assert "the pinned probe “House rules”" in sleep(shop, trashes_rules, soft_identity_anchor).steps[0].reason
+
+
+def test_a_note_that_has_expired_is_no_probe(shop):
+    expires = f"---\nexpires: {shop.clock() + timedelta(days=2):%Y-%m-%d}\n---\n"
+    shop.service.store.save("wheel.md", f"{expires}The wheel bearing needs grease.\n".encode())
+    pin_probe(shop.service.store, QUERY, WHEEL)
+    assert sleep(shop, bad_trashing).trashed == []
+    shop.clock.advance(days=4)
+    assert sleep(shop, bad_trashing).trashed == [WHEEL]
+
+
+def test_probes_are_pinned_listed_and_unpinned(shop):
+    store = shop.service.store
+    probe = pin_probe(store, " wheel  grease ", "Wheel")
+    assert pinned_probes(store) == [probe] == [Probe("wheel grease", "wheel.md", is_pinned=True)]
+    with pytest.raises(InvalidInput, match="empty"):
+        pin_probe(store, " ", "Wheel")
+    with pytest.raises(NotFound, match="Did you mean"):
+        pin_probe(store, "grease", "Whel")
+    assert (unpin_probe(store, "wheel grease"), pinned_probes(store)) == (1, [])
+    with pytest.raises(NotFound, match="No probe is pinned"):
+        unpin_probe(store, "wheel grease")
+
+
+@pytest.mark.parametrize(
+    ("moves", "is_pinned", "is_worse"),
+    [
+        ([(10, 11)], False, False),
+        ([(10, 11)], True, True),
+        ([(8, 11)], False, True),
+        ([(10, None)], False, True),
+        ([(3, None), (None, 3)], False, False),
+        ([(3, None), (11, 10)], False, True),
+        ([(3, None), (None, 3)], True, True),
+        ([(10, 11)] * 3, False, False),
+        ([(10, 11)] * 4, False, True),
+    ],
+)
+def test_a_near_miss_is_noise_unless_it_is_pinned_or_one_of_many(moves, is_pinned, is_worse):
+    moves = moves + [(1, 1)] * (60 - len(moves))
+    probes = [Probe(f"query {number}", "note.md", is_pinned=is_pinned and not number) for number in range(60)]
+    compared = Comparison(
+        probes, *([Answer(place, frozenset()) for place in side] for side in zip(*moves, strict=True))
+    )
+    assert compared.is_worse == is_worse
+    assert is_worse or compared.recall.after >= compared.recall.before
+
+
+def test_with_no_change_to_ranking_no_probe_is_asked_and_no_model_loaded(studio):
+    studio.service.write("Wheel", "It needs grease.")
+    pin_probe(studio.service.store, "grease", "Wheel")
+    studio.service.store.embed()
+    loaded = []
+    with Nightfold(studio.root, load_model=loaded.append) as service:
+        assert (run_sleep(service.store, recipe=(tally, wal_journal)).recall, loaded) == (Recall(), [])
+
+
+def test_a_pause_in_the_gate_changes_nothing(shop):
+    def pausing(activity, *_):
+        if activity == "Trying notes":
+            raise Paused
+
+    use(shop)
+    awake = shop.files()
+    with pytest.raises(Paused):
+        sleep(shop, bad_notes, progress=pausing)
+    assert (shop.service.history()[0].status, shop.files()) == ("paused", awake)
+    assert not (shop.root / ".nightfold" / "trial").exists()
+
+
+def test_the_gate_knows_all_that_search_reads_of_what_sleep_learns(studio, monkeypatch):
+    studio.talk("day", studio.DECISION, studio.LESSON, studio.SAME_TOPIC, studio.RESTATED)
+    sleep(studio, word_association)
+    topics, statements = set(), []
+    for name in ("learned", "all_learned"):
+        read = getattr(State, name)
+        monkeypatch.setattr(State, name, lambda self, *place, read=read: topics.add(place[0]) or read(self, *place))
+    studio.service.store.state.connection.set_trace_callback(statements.append)
+    assert studio.service.search("why the gas kiln").hits
+    assert topics == set(RANKING_TOPICS)
+    assert not [statement for statement in statements if "edges" in statement]
