@@ -6,12 +6,10 @@ from dataclasses import asdict
 from datetime import datetime
 
 from nightfold.consolidation.distil import Distiller
-from nightfold.consolidation.marks import DISTILLED_TONIGHT
 from nightfold.consolidation.statement import Source, Statement
 from nightfold.consolidation.sweeps.job import JSON, Job
 from nightfold.consolidation.sweeps.models import Models
 from nightfold.memory.sessions import parse_session
-from nightfold.memory.state import State
 
 
 def session_item(uri: str, text: str, *, with_model: bool) -> JSON:
@@ -42,17 +40,3 @@ def _distil_all(models: Models, items: list[JSON]) -> list[JSON]:
 
 # A long session takes seconds, which is as much as a pause should lose.
 DISTILLING = Job("distilling", _distil_all, chunk=1, needs_model=True)
-
-
-class Distilled:
-    """Empty now that sweeps keep the statements. It goes once Night no longer makes one."""
-
-    def __init__(self, state: State) -> None:
-        self._state = state
-        self.unsaved: dict[str, list[Statement]] = {}
-
-    def save(self) -> None:
-        pass
-
-    def forget(self) -> None:
-        self._state.execute("DELETE FROM learned WHERE topic = ?", (DISTILLED_TONIGHT,))

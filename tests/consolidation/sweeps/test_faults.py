@@ -116,9 +116,13 @@ def test_a_subject_far_from_the_focus_gains_a_point(studio):
         for ware in ("bowls", "mugs", "vases")
         for cone in (6, 9, 10)
     ]
-    studio.talk(
-        "firings", *kilns, "We should order more clay for the spring classes.", day=f"{studio.clock():%Y-%m-%d}"
-    )
+    asides = [
+        "The apprentices sweep the studio floor.",
+        "Order more clay soon.",
+        "The wheel needs a new belt.",
+        "Wrap the teapots for the market.",
+    ]
+    studio.talk("firings", *kilns, *asides, day=f"{studio.clock():%Y-%m-%d}")
     sleep(studio, soul_drift_refusion)
     near, far = studio.talk("near", studio.DECISION), studio.talk("far", studio.LESSON)
     gains = {one.uri: "far from the recent focus (+1)" in one.reasons for one in sleep(studio).replayed}
