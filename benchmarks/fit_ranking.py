@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,9 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 from questions import BUDGET_WORDS, CONVERSATIONS, LOOKUPS, NOTES, TRANSCRIPTS, collections, grade
-from scipy import optimize, sparse
 
 from nightfold.api import Nightfold
+from nightfold.memory.search.fitting import Bounds, Example, Floats, fit_weights
 from nightfold.memory.search.pool import Pool
 from nightfold.memory.search.query import FULL_TEXT, HYBRID, SEMANTIC, Query
 from nightfold.memory.search.ranking import measure_signals
@@ -38,8 +39,6 @@ PENALTIES = ("only_asks",)  # Any other signal may only raise a score, which kee
 _RIDGE = 0.002
 _LEAST_SPREAD = 0.02  # Keeps a signal that seldom fires from earning a huge weight on a few cases.
 _WEIGHTS_FILE = Path(__file__).parents[1] / "data" / "ranking.json"
-
-Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -79,31 +78,10 @@ def fit(names: Sequence[str], cases: Sequence[Case], without: Sequence[str] = ()
     return work / spread, _fit(cases, TALK, bounds, spread, work) / spread
 
 
-def _fit(
-    cases: Sequence[Case], mix: dict[str, float], bounds: Sequence[object], spread: Floats, prior: Floats
-) -> Floats:
-    """A softmax over each pool, in which every part of the answer should be likely."""
-    cases = [case for case in cases if case.kind in mix]
-    signals = np.vstack([case.signals for case in cases]) / spread
-    sizes = np.array([len(case.pool) for case in cases])
-    starts, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(cases)), sizes)
-    counts = {kind: sum(case.kind == kind for case in cases) for kind in mix}
-    parts = [(n, rows) for n, case in enumerate(cases) for rows in case.answers if rows]
-    shares = np.array([mix[cases[n].kind] / counts[cases[n].kind] / len(cases[n].answers) for n, _ in parts])
-    cells = np.array([(part, starts[n] + row) for part, (n, rows) in enumerate(parts) for row in rows])
-    members = sparse.csr_array((np.ones(len(cells)), cells.T), shape=(len(parts), len(signals)))
-    pull = np.bincount([n for n, _ in parts], shares, len(cases))[owner]
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        odds = (signals @ weights.astype(np.float32)).astype(np.float64)
-        chances = np.exp(odds - np.maximum.reduceat(odds, starts)[owner])
-        chances /= np.add.reduceat(chances, starts)[owner]
-        found = members @ chances + 1e-12
-        slope = (chances * (pull - members.T @ (shares / found))).astype(np.float32) @ signals
-        moved = weights - prior
-        return -shares @ np.log(found) + _RIDGE * moved @ moved, slope + 2 * _RIDGE * moved
-
-    return np.asarray(optimize.minimize(loss, prior, jac=True, bounds=bounds, options={"ftol": 1e-6}).x)
+def _fit(cases: Sequence[Case], mix: dict[str, float], bounds: Bounds, spread: Floats, prior: Floats) -> Floats:
+    counts = Counter(case.kind for case in cases)
+    examples = [Example(c.signals / spread, c.answers, mix[c.kind] / counts[c.kind]) for c in cases if c.kind in mix]
+    return fit_weights(examples, prior, _RIDGE, bounds)
 
 
 def judge(case: Case, work: Floats, talk: Floats) -> dict[str, float]:

@@ -56,6 +56,7 @@ def focus_concepts(store: Store, focus: Focus, most: int) -> list[str]:
     names, used = list[str](), set[str]()
     for concept_id in store.concept_vectors.nearest(unit(focus.mean), _NEAR_CONCEPTS)[0].tolist():
         if (name := store.index.value(_MENTIONED, (concept_id,))) and not holds_secret(name):
+            name = name.rpartition("/")[2] or name  # A link may give the folder too.
             words = {word.removesuffix("s") for word in name.lower().replace("-", " ").split()}
             if used.isdisjoint(words):
                 names.append(name)

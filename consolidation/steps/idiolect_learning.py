@@ -1,7 +1,89 @@
+"""Learns abbreviations and synonyms from what people wrote and from their searches. Search then expands queries."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+from collections import defaultdict
+from collections.abc import Iterable
+
+from nightfold.consolidation.idiolect.definitions import Names
+from nightfold.consolidation.idiolect.searched import searched_pairs
+from nightfold.consolidation.idiolect.written import defined_after, still_holds
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.past_searches import training_searches
+from nightfold.memory.search.expansions import IDIOLECT, stems_of
+from nightfold.memory.wording import counted
+
+_PAIRS = "idiolect_pairs"  # By the two names, with ` = ` between them: where the pair was learned.
+_SEEN = "idiolect_seen"  # How far passages and searches have been read, and the pairs that searches gave.
+_WRITTEN, _SEARCHED = "written", "searched"
+_MOST_MEANINGS = 2  # A name with more says too little about any of them.
+_SHOWN = 3
+_EXTENT = "SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'passages'), 0), passages FROM totals"
 
 
 def idiolect_learning(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep learns no words", skipped=True)
+    changes, old = Changes(), night.all_learned(_PAIRS)
+    known = {origin: [_names(key) for key in old if old[key] == origin] for origin in (_WRITTEN, _SEARCHED)}
+    pairs = dict.fromkeys(map(_key, _from_searches(night, known[_SEARCHED], changes)), _SEARCHED)
+    pairs |= dict.fromkeys(map(_key, _from_text(night, known[_WRITTEN], changes)), _WRITTEN)
+    if pairs == old:
+        return Outcome("no abbreviation or synonym is new", changes, skipped=True)
+    for topic, values in ((_PAIRS, pairs), (IDIOLECT, _entries(map(_names, sorted(pairs))))):
+        before = night.all_learned(topic)
+        keys = sorted(key for key in {*before, *values} if before.get(key) != values.get(key))
+        changes.learned |= {(topic, key): values.get(key) for key in keys}
+    new, dropped = [key for key in pairs if key not in old], len(old.keys() - pairs.keys())
+    shown = f" ({'; '.join(new[:_SHOWN])}{'; …' if len(new) > _SHOWN else ''})" if new else ""
+    return Outcome(f"learned {counted(len(new), 'pair')} of names{shown}, and dropped {dropped}", changes)
+
+
+def _key(names: Names) -> str:
+    return " = ".join(names)
+
+
+def _names(key: str) -> Names:
+    short, _, long = key.partition(" = ")
+    return short, long
+
+
+def _from_text(night: Night, known: list[Names], changes: Changes) -> list[Names]:
+    store, (seen, counted_then) = night.store, night.learned(_SEEN, "passages") or (0, 0)
+    last, count = store.index.rows(_EXTENT)[0]
+    if (last, count) == (seen, counted_then):
+        return known
+    changes.learned[_SEEN, "passages"] = [last, count]
+    added = store.index.value("SELECT count(*) FROM passages WHERE id > ?", (seen,))
+    # A rebuilt index numbers the passages anew. Only a deletion can take a definition away.
+    found, is_any_gone = defined_after(night, seen if seen <= last else 0, last), count < counted_then + added
+    pairs = []
+    for names in dict.fromkeys([*known, *found]):
+        night.pulse()
+        if (names in known and not is_any_gone) or still_holds(store, names):
+            pairs.append(names)
+    return pairs
+
+
+def _from_searches(night: Night, known: list[Names], changes: Changes) -> list[Names]:
+    """Those that the searches gave last time, and that are not known, were undone."""
+    newest, given = night.learned(_SEEN, "searches") or (0, [])
+    if not (searches := training_searches(night.store)) or searches[0].time <= newest:
+        return known
+    found = list(searched_pairs(night, searches))
+    changes.learned[_SEEN, "searches"] = [searches[0].time, list(map(_key, found))]
+    return [names for names in found if names in known or _key(names) not in given]
+
+
+def _entries(pairs: Iterable[Names]) -> dict[str, list[list[str]]]:
+    """As search reads them. The stemmer leaves the plural of "CRDT" alone, so that is entered too."""
+    meanings: dict[tuple[str, ...], dict[tuple[str, ...], Names]] = defaultdict(dict)
+    for short, long in pairs:
+        for form in (short, f"{short}s") if " " not in short else (short,):
+            meanings[stems_of(form)].setdefault(stems_of(long), (form, long))
+            meanings[stems_of(long)].setdefault(stems_of(form), (long, form))
+    entries = defaultdict(list)
+    for stems, found in meanings.items():
+        if len({means.removesuffix("s") for _, means in found.values()}) <= _MOST_MEANINGS:
+            entries[stems[0]] += map(list, found.values())
+    return entries

@@ -1,7 +1,87 @@
+"""Bounds how far the focus and the ranking drift from their anchors, and keeps pinned notes findable."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from nightfold.consolidation.focus import FOCUS, as_focus
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.pinning import LIFTS, PLACES, least_lift, pinned_among
+from nightfold.memory.packing import unit
+from nightfold.memory.search.pins import PINNED
+from nightfold.memory.search.tuning import TUNING, as_tuning
+from nightfold.memory.vault import path_of, uri_of
+from nightfold.memory.wording import counted
+
+_SEEN = "pins_seen"  # The index as it was at the last look, and the notes that were pinned in it.
+_ROUNDING = 0.002  # Of a cosine, from storing vectors in half precision.
+_VERSION = """SELECT (SELECT max(id) FROM notes), (SELECT max(modified) FROM notes WHERE modified <= ?),
+                     (SELECT max(id) FROM passages), (SELECT passages FROM totals)"""
+_CLOCKS_DIFFER_SECONDS = 60  # A file dated later than this would hide every edit until then.
 
 
 def soft_identity_anchor(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep moves neither focus nor ranking", skipped=True)
+    changes = Changes()
+    done = [*_bound_focus(night, changes), *_bound_ranking(night, changes), *_keep_pins(night, changes)]
+    return Outcome("; ".join(done) or "nothing has drifted too far, and no pin has changed", changes, skipped=not done)
+
+
+def _bound_focus(night: Night, changes: Changes) -> Iterator[str]:
+    """Turns it back until its cosine with the mean of everything so far is 1 - anchor_drift."""
+    model, least = night.store.settings.model, 1 - night.store.settings.anchor_drift
+    if not (focus := as_focus(night.learned(FOCUS, model))):
+        return
+    anchor = unit(focus.anchor)
+    if (cosine := float(unit(focus.mean) @ anchor)) < least - _ROUNDING:
+        aside = unit(unit(focus.mean) - cosine * anchor)
+        mean = (least * anchor + math.sqrt(1 - least**2) * aside) * np.linalg.norm(focus.mean)
+        changes.learned[FOCUS, model] = replace(focus, mean=mean).stored()
+        yield f"drew the focus back from a cosine of {cosine:.2f} with its anchor to {least:.2f}"
+
+
+def _bound_ranking(night: Night, changes: Changes) -> Iterator[str]:
+    drift = night.store.settings.anchor_drift
+
+    def bounded(factor: float) -> float:
+        return round(min(max(factor, 1 - drift), 1 + drift), 3)
+
+    for key, stored in night.all_learned(TUNING).items():
+        tuning = as_tuning(stored)
+        if count := sum(bounded(factor) != factor for factor in (*tuning.factors.values(), *tuning.stretches)):
+            factors = {name: bounded(factor) for name, factor in tuning.factors.items()}
+            tuning = replace(tuning, factors=factors, stretches=tuple(map(bounded, tuning.stretches)))
+            changes.learned[TUNING, key] = tuning.stored()
+            yield f"held {counted(count, 'ranking weight')} within {drift:.0%} of the shipped"
+
+
+def _keep_pins(night: Night, changes: Changes) -> Iterator[str]:
+    index, seen, old = night.store.index, night.learned(_SEEN) or {}, night.all_learned(PINNED)
+    version = list(index.rows(_VERSION, (night.now.timestamp() + _CLOCKS_DIFFER_SECONDS,))[0])
+    if version == seen.get("version"):
+        return
+    last_note, last_edit, *_ = seen.get("version", (0, 0))
+    changed = "SELECT path FROM notes WHERE id > ?1 UNION SELECT path FROM notes WHERE modified >= ?2"
+    paths = index.column(changed, (last_note or 0, last_edit or 0))
+    pinned = pinned_among(night, {*paths, *map(path_of, seen.get("pinned", ()))})
+    changes.learned[_SEEN, ""] = {"version": version, "pinned": list(map(uri_of, pinned))}
+    if gone := sorted(old.keys() - pinned):
+        changes.learned |= {(PINNED, path): None for path in gone}
+        yield f"unpinned {counted(len(gone), 'note')}"
+    if added := {*pinned} - old.keys():
+        yield f"pinned {counted(len(added), 'note')}"
+    lifts = {path: old.get(path, 0.0) for path in pinned}
+    for done, path in enumerate(pinned):
+        night.progress("Checking pinned notes", done, len(pinned))
+        needed = least_lift(night, path, lifts)
+        lifts[path] = LIFTS[-1] if needed is None else needed
+        if lifts[path] != old.get(path):
+            changes.learned[PINNED, path] = lifts[path]
+        if lifts[path] != old.get(path, 0):
+            still = f", and it is still not among the first {PLACES}" if needed is None else ""
+            yield f"{'lifted' if lifts[path] > old.get(path, 0) else 'eased the lift of'} {uri_of(path)}{still}"

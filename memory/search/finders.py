@@ -10,7 +10,7 @@ import numpy as np
 
 from nightfold.memory.database import as_json
 from nightfold.memory.embedding.model import Vectors
-from nightfold.memory.index.terms import Term, match_any
+from nightfold.memory.index.terms import Term, match_any, unpack
 from nightfold.memory.search.query import Filters
 from nightfold.memory.search.reading import Reading
 from nightfold.memory.store import Store
@@ -19,6 +19,7 @@ POSTINGS = 3_000  # Rows that one FTS5 query may score.
 _LABEL_WEIGHT = 2.0
 _RARE_PASSAGES, _MOST_QUOTED = 50, 20
 _MOST_IN_PERIOD = 4_000
+_MOST_RENAMED, _MOST_PINNED = 40, 20  # Passages: of each other name, and from the start of a lifted note.
 _DAYS_TOLD_LATE = 10  # What happened on a day is often told in the days after it.
 EPOCH_DAY = date(1970, 1, 1).toordinal()
 JOINED = "passages JOIN notes ON notes.id = passages.note_id"
@@ -40,26 +41,45 @@ def by_keywords(store: Store, terms: Sequence[Term], filters: Filters, count: in
     found: list[int] = []
     for group in (known[:rare], known[rare : rare + 2], known[rare + 2 :]):
         if group and len(found) < count:
-            ranked = f"passage_terms.rowid AS id, bm25(passage_terms, 1, {_LABEL_WEIGHT}) AS rank"
-            matches, values = keyword_matches(filters, group, ranked)
-            best = f"SELECT id FROM ({matches} LIMIT {POSTINGS}) ORDER BY rank LIMIT ?"
-            found += store.index.column(best, (*values, count - len(found)))
+            found += _best(store, filters, match_any(group), count - len(found))
     return found
 
 
+def _best(store: Store, filters: Filters, match: str, count: int) -> list[int]:
+    ranked = f"passage_terms.rowid AS id, bm25(passage_terms, 1, {_LABEL_WEIGHT}) AS rank"
+    matches, values = keyword_matches(filters, (), ranked)
+    best = f"SELECT id FROM ({matches} LIMIT {POSTINGS}) ORDER BY rank LIMIT ?"
+    return store.index.column(best, (match, *values[1:], count))
+
+
 def by_name(store: Store, reading: Reading, filters: Filters) -> list[int]:
-    """The opening of each note that the query names, however many others use those words."""
+    """However many others use the query's words: the opening of each note that it names, and lifted notes."""
     opening = "SELECT id FROM passages WHERE note_id IN (SELECT value FROM json_each(?)) AND position = 0"
-    return passing(store, store.index.column(opening, (as_json(reading.named_notes),)), filters)
+    found, asked = store.index.column(opening, (as_json(reading.named_notes),)), {term.id for term in reading.terms}
+    for note_id in reading.lifted_notes:
+        leading = "SELECT id, terms, labels FROM passages WHERE note_id = ? AND position < ?"
+        rows = store.index.rows(leading, (note_id, _MOST_PINNED))
+        found += [row["id"] for row in rows if asked <= {*unpack(row["terms"] + row["labels"]).tolist()}]
+    return passing(store, found, filters)
 
 
 def by_quotation(store: Store, reading: Reading, filters: Filters) -> list[int]:
-    """Only where no word of the query is rare, as by_keywords would otherwise find the passage."""
-    if not reading.sequence or min(term.passages for term in reading.terms) <= _RARE_PASSAGES:
-        return []
-    matches, values = keyword_matches(filters, reading.terms, "passage_terms.rowid")
-    phrase = " + ".join(map(str, reading.sequence))
-    return store.index.column(f"{matches} LIMIT {_MOST_QUOTED}", (phrase, *values[1:]))
+    """Passages that hold, word for word, the query or another name for a part of it."""
+    found = []
+    # Where a word of the query is rare, by_keywords finds the passage.
+    if reading.sequence and min(term.passages for term in reading.terms) > _RARE_PASSAGES:
+        matches, values = keyword_matches(filters, reading.terms, "passage_terms.rowid")
+        found += store.index.column(f"{matches} LIMIT {_MOST_QUOTED}", (match_phrase(reading.sequence), *values[1:]))
+    for expansion in reading.expansions:
+        phrase = match_phrase(expansion.sequence)
+        rest = [term for place, term in enumerate(reading.terms) if term.id and place not in expansion.covers]
+        for match in (f"{phrase} AND ({match_any(rest)})", phrase) if rest else (phrase,):
+            found += _best(store, filters, match, _MOST_RENAMED)
+    return found
+
+
+def match_phrase(sequence: Sequence[int]) -> str:
+    return " + ".join(map(str, sequence))
 
 
 def by_meaning(store: Store, vector: Vectors, filters: Filters, count: int, least_cosine: float) -> list[int]:

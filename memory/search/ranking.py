@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
 
@@ -14,9 +15,11 @@ from nightfold.memory.decay import decay_weights
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.search import signals as measure
 from nightfold.memory.search.associations import associate
+from nightfold.memory.search.pins import PINNED, Pins, lifted, lifts_by_note
 from nightfold.memory.search.pool import Column, Pool, gather_pool
 from nightfold.memory.search.query import FULL_TEXT, SEMANTIC, Query
 from nightfold.memory.search.reading import Reading, read_query
+from nightfold.memory.search.tuning import TUNING, Tuning, as_tuning, tuning_key
 from nightfold.memory.store import Store
 
 ODDS_PER_SCORE = 25.0  # The weights are log-odds. Dividing by this puts a very good match near 1.
@@ -33,6 +36,7 @@ class Measured:
     pool: Pool
     signals: measure.Signals
     profile: str  # Which set of weights suits the signals that could be had.
+    tuning: Tuning  # Its metric is in the signals already.
 
 
 @dataclass(frozen=True)
@@ -65,30 +69,41 @@ def blend(weights: Weights, talk_share: float) -> dict[str, float]:
     return {name: work + talk_share * (talk - work) for name, (work, talk) in weights.items()}
 
 
-def measure_signals(store: Store, embedder: Embedder | None, query: Query) -> Measured | None:
+def measure_signals(
+    store: Store, embedder: Embedder | None, query: Query, lifted_notes: Iterable[int] = ()
+) -> Measured | None:
     """None if nothing matches."""
     embedder = None if query.mode == FULL_TEXT else embedder
-    reading = read_query(store, embedder, query.text)
+    reading = replace(read_query(store, embedder, query.text), lifted_notes=tuple(lifted_notes))
     if not (pool := gather_pool(store, query, reading)):
         return None
-    signals = measure.meaning_signals(store, reading, pool) | measure.question_signals(reading, pool)
-    signals |= measure.salience_signals(pool)
-    if embedder and query.mode == SEMANTIC:
-        return Measured(reading, pool, signals, "meaning")
-    signals |= measure.keyword_signals(reading, pool)
-    associations = associate(store, embedder, reading, pool) if embedder else None
-    signals |= measure.association_signals(associations, pool)
-    return Measured(reading, pool, signals, "rested" if associations else "awake" if embedder else "keywords")
+    signals, profile = measure.question_signals(reading, pool) | measure.salience_signals(pool), "meaning"
+    if not embedder or query.mode != SEMANTIC:
+        associations = associate(store, embedder, reading, pool) if embedder else None
+        signals |= measure.keyword_signals(reading, pool) | measure.association_signals(associations, reading, pool)
+        profile = "rested" if associations else "awake" if embedder else "keywords"
+    tuning = as_tuning(store.state.learned(TUNING, tuning_key(store, profile)))
+    meaning = measure.meaning_signals(store, tuning.mapped(reading.vector), pool)
+    return Measured(reading, pool, meaning | signals, profile, tuning)
 
 
-def rank_passages(store: Store, embedder: Embedder | None, query: Query) -> Ranking | None:
-    if not (measured := measure_signals(store, embedder, query)):
+def weighed(measured: Measured) -> measure.Signals:
+    """The log-odds that each signal adds."""
+    weights, factors = blend(shipped_weights()[measured.profile], measured.pool.talk_share), measured.tuning.factors
+    return {name: weight * factors.get(name, 1) * measured.signals[name] for name, weight in weights.items()}
+
+
+def rank_passages(store: Store, embedder: Embedder | None, query: Query, pins: Pins | None = None) -> Ranking | None:
+    """`pins` are tried in place of those that sleep has stored."""
+    pins = store.state.all_learned(PINNED) if pins is None else pins
+    lifts = lifts_by_note(store, pins)
+    if not (measured := measure_signals(store, embedder, query, lifts)):
         return None
-    pool = measured.pool
-    weights = blend(shipped_weights()[measured.profile], pool.talk_share)
+    pool, parts = measured.pool, weighed(measured)
     notes = "SELECT id, path FROM notes WHERE id IN (SELECT value FROM json_each(?))"
     paths = dict(map(tuple, store.index.execute(notes, (as_json({*pool.notes.tolist()}),))))
-    freshness = decay_weights(store, paths.values())
-    parts = [weight * measured.signals[name] for name, weight in weights.items()]
-    parts.append(TIE_BREAK_ODDS * np.array([freshness[paths[note]] for note in pool.notes.tolist()]))
-    return Ranking(measured, (*weights, "freshness"), np.array(parts, np.float64).T, paths)
+    freshness = decay_weights(store, paths.values()) | dict.fromkeys(pins, 1.0)
+    parts["freshness"] = TIE_BREAK_ODDS * np.array([freshness[paths[note]] for note in pool.notes.tolist()])
+    if lifts:
+        parts["pinned"] = lifted(pool, measured.signals, lifts)
+    return Ranking(measured, tuple(parts), np.array(list(parts.values()), np.float64).T, paths)

@@ -14,7 +14,8 @@ from nightfold.memory.database import as_json
 from nightfold.memory.dates import find_dates
 from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.index.terms import Term, look_up
-from nightfold.memory.index.words import STOP_WORDS, query_words, stem, words_of
+from nightfold.memory.index.words import STOP_WORDS, query_words, words_of
+from nightfold.memory.search.expansions import Expansion, expand, term_sequence
 from nightfold.memory.store import Store
 from nightfold.memory.wikilinks import without_brackets
 
@@ -44,6 +45,8 @@ class Reading:
     reason_terms: tuple[int, ...]  # If it asks why: the ids of the words with which reasons are given.
     vector: Vectors | None
     mean_length: float
+    expansions: tuple[Expansion, ...]
+    lifted_notes: tuple[int, ...] = ()  # Pinned ones, which are candidates wherever they have its words.
 
 
 def read_query(store: Store, embedder: Embedder | None, text: str) -> Reading:
@@ -59,6 +62,8 @@ def read_query(store: Store, embedder: Embedder | None, text: str) -> Reading:
         terms = [term for term in terms if term in rarest]
     passages, length = store.index.rows("SELECT passages, terms FROM totals")[0]
     counts = np.array([max(term.passages, 1) for term in terms], np.float32)
+    expansions = expand(store, text, terms)
+    meant = _spelt_out(_without(text, names) if subject else text, expansions)
     return Reading(
         text=text,
         terms=tuple(terms),
@@ -71,16 +76,20 @@ def read_query(store: Store, embedder: Embedder | None, text: str) -> Reading:
         asks_when=bool(_ASKS_WHEN.search(text.lower())),
         asks_name=bool(_ASKS_NAME.search(text.lower())),
         reason_terms=tuple(term.id for term in look_up(store.index, _REASON_WORDS)) if _ASKS_WHY.search(text) else (),
-        vector=embedder.embed([_without(text, names) if subject else text])[0] if embedder else None,
+        vector=embedder.embed([meant])[0] if embedder else None,
         mean_length=max(length / max(passages, 1), 1.0),
+        expansions=expansions,
     )
 
 
 def _sequence(store: Store, text: str) -> tuple[int, ...]:
-    if not 2 <= len(words := words_of(text)) <= _MOST_TERMS:
-        return ()
-    ids = {stem(term.word): term.id for term in look_up(store.index, words)}
-    return tuple(ids[stem(word)] for word in words) if all(ids.values()) else ()
+    return term_sequence(store, words) if 2 <= len(words := words_of(text)) <= _MOST_TERMS else ()
+
+
+def _spelt_out(text: str, expansions: tuple[Expansion, ...]) -> str:
+    """The model knows a name better than the vault's short form of it, so a phrase gains nothing from that."""
+    names = [found.text for found in expansions if len(found.sequence) >= len(found.covers)]
+    return f"{text} ({', '.join(names)})" if names else text
 
 
 def _without(text: str, names: set[str]) -> str:

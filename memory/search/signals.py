@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
+from nightfold.memory.embedding.model import Vectors
 from nightfold.memory.index.traits import Trait
 from nightfold.memory.search.associations import Associations
-from nightfold.memory.search.pool import Column, Pool
+from nightfold.memory.search.pool import Column, Pool, Terms
 from nightfold.memory.search.reading import Reading
 from nightfold.memory.store import Store
 
@@ -21,7 +22,7 @@ _CHANCE_COSINE = 0.2  # What unrelated texts often reach.
 def keyword_signals(reading: Reading, pool: Pool) -> Signals:
     ids, rarity = [term.id for term in reading.terms], reading.rarity
     share = rarity / max(rarity.sum(), 1e-9)
-    either = pool.terms.frequencies(ids) + pool.labels.frequencies(ids)
+    either = pool.terms.frequencies(ids) + pool.labels.frequencies(ids) + _renamed(reading, pool)
     damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * pool.terms.lengths / reading.mean_length)
     bm25 = (either / (either + damping[:, None])) @ rarity
     bm25 /= max(bm25.max(), 1e-9)
@@ -32,7 +33,7 @@ def keyword_signals(reading: Reading, pool: Pool) -> Signals:
         "raises_topic": _rise(pool, present @ share),
         "note_keywords": pool.best_in_note(bm25),
         "answer_keywords": _after_question(pool, bm25),
-        "verbatim": _verbatim(pool, reading.sequence),
+        "verbatim": _holds(pool.terms, reading.sequence),
         "exact_name": np.isin(pool.notes, reading.named_notes),
     }
 
@@ -59,19 +60,28 @@ def _has(pool: Pool, trait: Trait) -> Column:
     return has
 
 
-def _verbatim(pool: Pool, sequence: tuple[int, ...]) -> Column:
-    """Whether the passage has all the query's words in a row."""
-    words = pool.terms.ids
+def _renamed(reading: Reading, pool: Pool) -> Column:
+    """Whether each candidate (row) has another name for each term of the query (column). That counts as the term."""
+    renamed = np.zeros((len(pool), len(reading.terms)), np.float32)
+    for expansion in reading.expansions:
+        holding = _holds(pool.terms, expansion.sequence) | _holds(pool.labels, expansion.sequence)
+        renamed[np.ix_(holding, expansion.covers)] = 1
+    return renamed
+
+
+def _holds(terms: Terms, sequence: tuple[int, ...]) -> Column:
+    """Whether each candidate has all these words in a row."""
+    words = terms.ids
     starts = np.flatnonzero(words == (sequence[0] if sequence else -1))
     for step, term_id in enumerate(sequence):
         starts = starts[words[starts + step] == term_id]  # The closing zero ends every run in time.
-    return np.isin(np.arange(len(pool)), np.searchsorted(pool.terms.starts, starts, "right") - 1)
+    return np.isin(np.arange(len(terms.starts)), np.searchsorted(terms.starts, starts, "right") - 1)
 
 
-def meaning_signals(store: Store, reading: Reading, pool: Pool) -> Signals:
-    if reading.vector is None:
+def meaning_signals(store: Store, vector: Vectors | None, pool: Pool) -> Signals:
+    if vector is None:
         return {}
-    cosines = np.maximum(store.passage_vectors.get(pool.ids, len(reading.vector)) @ reading.vector, 0)
+    cosines = np.maximum(store.passage_vectors.get(pool.ids, len(vector)) @ vector, 0)
     clear = np.maximum(cosines - _CHANCE_COSINE, 0)
     return {
         "meaning": cosines,
@@ -83,10 +93,10 @@ def meaning_signals(store: Store, reading: Reading, pool: Pool) -> Signals:
     }
 
 
-def association_signals(associations: Associations | None, pool: Pool) -> Signals:
+def association_signals(associations: Associations | None, reading: Reading, pool: Pool) -> Signals:
     if not associations:
         return {}
-    strengths, importance = associations.strengths, associations.importance
+    strengths, importance = np.maximum(associations.strengths, _renamed(reading, pool)), associations.importance
     nearby = _nearby(pool, strengths) @ importance
     return {
         "raises_topic": _rise(pool, strengths @ importance),

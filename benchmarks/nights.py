@@ -1,0 +1,166 @@
+"""Simulated nights: recall on probes that were never searched for, with sleep, without it, and without each step.
+
+usage: nights.py DATA [--nights N] [--only NAME...] [--users plain private] [--without STEP... | --ablate] [--seed N]
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from statistics import fmean, stdev
+
+import numpy as np
+from nights_user import Asked, Life, live_day, plan_life, session_of
+from questions import plain_words
+
+from nightfold.api import Nightfold
+from nightfold.consolidation.recipe import RECIPE
+from nightfold.memory.embedding.loader import load_light
+from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder, Vectors
+
+FIGURES = ("Evidence in 500 words", "Evidence in 100 words", "Session MRR")
+STEPS = list(dict.fromkeys(step.__name__ for step in RECIPE))[:-1]  # The last commits the others.
+_GROWTH_ROWS = 6
+_PART_CHARACTERS = 60  # A long turn is cut into passages. One this long stands for it.
+
+
+class RememberingEmbedder:
+    """Every arm embeds the same texts."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.name, self._embedder, self._known = embedder.name, embedder, dict[str, Vectors]()
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if not texts:
+            return self._embedder.embed(texts)
+        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
+            self._known.update(zip(new, self._embedder.embed(new), strict=True))
+        return np.array([self._known[text] for text in texts])
+
+
+@dataclass
+class Arm:
+    grades: list[tuple[float, ...]] = field(default_factory=list)  # For each probe, each of FIGURES.
+    growth: list[tuple[int, int, int]] = field(default_factory=list)  # By night: passages, edges, bytes of state.
+    statuses: Counter[tuple[str, str]] = field(default_factory=Counter)  # Nights, by step and status.
+
+
+def run_arm(life: Life, embedder: Embedder, *, sleeps: bool = True, without: Sequence[str] = ()) -> Arm:
+    arm, now, began = Arm(), datetime.now(UTC), time.monotonic()
+
+    def clock() -> datetime:
+        nonlocal now
+        now += timedelta(microseconds=1)
+        return now
+
+    settings = {"disabled_steps": list(without), "heavy_passages": 10**9}  # A child would not share the embeddings.
+    with (
+        tempfile.TemporaryDirectory(prefix="nightfold-nights-") as folder,
+        Nightfold(Path(folder, "vault"), settings=settings, clock=clock, load_model=lambda _: embedder) as service,
+    ):
+        for day in range(len(life.arrivals)):
+            live_day(service, life, day, Path(folder))
+            now += timedelta(hours=12)
+            if sleeps:
+                arm.statuses.update({(step.name, step.status) for step in service.sleep().steps})
+            now += timedelta(hours=12)
+            arm.growth.append(sizes(service))
+        arm.grades = [grade(service, probe) for probe in life.probes]
+    name = f"without {', '.join(without)}" if without else "with sleep" if sleeps else "without sleep"
+    print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
+    return arm
+
+
+def sizes(service: Nightfold) -> tuple[int, int, int]:
+    state = service.store.state
+    pages = state.value("PRAGMA page_count") - state.value("PRAGMA freelist_count")
+    passages = service.store.index.value("SELECT passages FROM totals")
+    return passages, state.value("SELECT count(*) FROM edges"), pages * state.value("PRAGMA page_size")
+
+
+def grade(service: Nightfold, probe: Asked) -> tuple[float, ...]:
+    """Only the cited turns and sessions count. A distilled statement that says the same earns nothing."""
+
+    def evidence(budget_words: int) -> float:
+        given = [" ".join(plain_words(p.text)) for p in service.recall(probe.text, budget_words).passages]
+        parts = [text for text in given if len(text) > _PART_CHARACTERS]
+        return fmean(said in given or any(text in said for text in parts) for _, said in probe.evidence)
+
+    ranks = (
+        rank for rank, hit in enumerate(service.search(probe.text).hits, 1) if session_of(hit.uri) in probe.sessions
+    )
+    return evidence(500), evidence(100), 1 / next(ranks, float("inf"))
+
+
+def means(arm: Arm) -> list[str]:
+    return [f"{fmean(column):.3f}" for column in zip(*arm.grades, strict=True)]
+
+
+def gains(arm: Arm, other: Arm) -> list[str]:
+    """Probe by probe, with the standard error."""
+    columns = (np.array(arm.grades) - np.array(other.grades)).T.tolist()
+    return [f"{fmean(c):+.3f} ± {stdev(c) / len(c) ** 0.5:.3f}" if any(c) else "0" for c in columns]
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    for row in (header, ["---"] * len(header), *rows):
+        print(f"| {' | '.join(map(str, row))} |")
+    print(flush=True)
+
+
+def print_growth(rested: Arm, awake: Arm) -> None:
+    rows, nights = [], len(rested.growth)
+    for night in sorted({max(1, nights * row // _GROWTH_ROWS) for row in range(1, _GROWTH_ROWS + 1)}):
+        (passages, edges, size), awake_size = rested.growth[night - 1], awake.growth[night - 1][2]
+        rows.append([night, f"{passages:,}", f"{edges:,}", f"{size // 1024:,}", f"{awake_size // 1024:,}"])
+    print_table(["Night", "Passages", "Learned edges", "state.db, KiB", "The same without sleep"], rows)
+
+
+def print_steps(life: Life, embedder: Embedder, rested: Arm, ablated: Sequence[str]) -> None:
+    """A step that was never done changed nothing, so the arm without it would be the same."""
+    rows = []
+    for step in STEPS:
+        done, reverted, failed = (rested.statuses[step, status] for status in ("done", "reverted", "failed"))
+        share = ["not measured" if done or failed else "0, as it never acted"] * len(FIGURES)
+        if (done or failed) and step in ablated:
+            share = gains(rested, run_arm(life, embedder, without=[step]))
+        rows.append([f"`{step}`", done, reverted, failed, *share])
+    print_table(["Step", "Nights done", "Reverted", "Failed", *FIGURES], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--nights", type=int, default=90)
+    parser.add_argument("--only", nargs="+", default=(), help="names of conversations; by default all share the vault")
+    parser.add_argument("--users", nargs="+", choices=("plain", "private"), default=("plain", "private"))
+    parser.add_argument("--without", nargs="+", choices=STEPS, default=(), metavar="STEP", help="an arm for each")
+    parser.add_argument("--ablate", action="store_const", const=STEPS, dest="without", help="an arm for every step")
+    parser.add_argument("--seed", type=int, default=0, help="chooses the probes, and the day of each search")
+    options = parser.parse_args()
+    files = [
+        file for file in sorted(options.data.glob("locomo/*.json")) if not options.only or file.stem in options.only
+    ]
+    if not files or options.nights < 1:
+        parser.error(f"it needs a night or more, and a conversation in {options.data / 'locomo'}")
+    embedder = RememberingEmbedder(load_light(DEFAULT_MODEL))
+    for user in options.users:
+        life = plan_life(files, options.nights, private=user == "private", seed=options.seed)
+        awake, rested = run_arm(life, embedder, sleeps=False), run_arm(life, embedder)
+        sessions, searches = sum(map(len, life.arrivals)), sum(map(len, life.searches))
+        print(f"The {user} user: {sessions} sessions, {searches} searches and {len(life.probes)} probes.\n")
+        rows = [["Without sleep", *means(awake)], ["With sleep", *means(rested)], ["Gain", *gains(rested, awake)]]
+        print_table([f"After {options.nights} nights", *FIGURES], rows)
+        print_growth(rested, awake)
+        print_steps(life, embedder, rested, options.without)
+
+
+if __name__ == "__main__":
+    main()

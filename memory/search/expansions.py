@@ -1,0 +1,45 @@
+"""Other names for parts of a query: the abbreviations and synonyms that sleep has learned in this vault."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nightfold.memory.index.terms import Term, look_up
+from nightfold.memory.index.words import stem, words_of
+from nightfold.memory.store import Store
+
+# By a phrase's first stem, so that a query reads only its own entries: [phrase, what it also means].
+IDIOLECT = "idiolect"
+_MOST_WORDS, _MOST_EXPANSIONS = 64, 6
+
+
+@dataclass(frozen=True)
+class Expansion:
+    text: str
+    covers: tuple[int, ...]  # The places, among the query's terms, of those that it stands for.
+    sequence: tuple[int, ...]  # The term id of each of its words.
+
+
+def stems_of(text: str) -> tuple[str, ...]:
+    return tuple(map(stem, words_of(text)))
+
+
+def term_sequence(store: Store, words: Sequence[str]) -> tuple[int, ...]:
+    """Empty if any of the words is in no passage."""
+    ids = {stem(term.word): term.id for term in look_up(store.index, words)}
+    return tuple(ids[stem(word)] for word in words) if all(ids.values()) else ()
+
+
+def expand(store: Store, text: str, terms: Sequence[Term]) -> tuple[Expansion, ...]:
+    said, places = stems_of(text)[:_MOST_WORDS], {stem(term.word): place for place, term in enumerate(terms)}
+    expansions = {}
+    for start, first in enumerate(said):
+        for phrase, means in store.state.learned(IDIOLECT, first) or ():
+            stems = stems_of(phrase)
+            if said[start : start + len(stems)] != stems or {*stems_of(means)} <= {*said}:
+                continue
+            covers = tuple(places[key] for key in stems if key in places)
+            if covers and (sequence := term_sequence(store, words_of(means))):
+                expansions[sequence] = Expansion(means, covers, sequence)
+    return tuple(expansions.values())[:_MOST_EXPANSIONS]
