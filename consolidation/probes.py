@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import chain, islice
 
 from nightfold.consolidation.marks import HELD, REVERTED, fingerprint
@@ -76,7 +75,7 @@ def pinned_probes(store: Store) -> list[Probe]:
 
 def make_probes(night: Night) -> list[Probe]:
     """The pinned ones, and the newest of each other kind."""
-    store, now = night.store, night.now
+    store = night.store
     searches = store.state.rows("SELECT query, path FROM useful_searches ORDER BY time DESC, query, path")
     kinds = (
         (chain(pinned_probes(store), _pinned_notes(night)), None),
@@ -86,7 +85,7 @@ def make_probes(night: Night) -> list[Probe]:
     )
     probes: dict[tuple[str, str], Probe] = {}
     for kind, most in kinds:
-        for probe in islice((probe for probe in kind if probe.query.strip() and _stays(store, probe.path, now)), most):
+        for probe in islice((probe for probe in kind if probe.query.strip() and _is_wanted(night, probe.path)), most):
             probes.setdefault((probe.query, probe.path), probe)
     return list(probes.values())
 
@@ -112,9 +111,12 @@ def _as_query(text: str) -> str:
     return without_brackets(text)[:_MOST_CHARACTERS]
 
 
-def _stays(store: Store, path: str, now: datetime) -> bool:
-    """A note that is gone or has expired is no longer wanted."""
+def _is_wanted(night: Night, path: str) -> bool:
+    """Not if the note is gone, or goes tonight because it has expired."""
+    store = night.store
     if not store.index.value("SELECT 1 FROM notes WHERE path = ?", (path,)) or not store.vault.holds(path):
         return False
+    if not any(change.trash and change.path == path for change in night.changes.notes):
+        return True
     expires = parse_time(frontmatter.parse(store.vault.read(path).text).text("expires"))
-    return expires is None or expires > now
+    return expires is None or expires > night.now

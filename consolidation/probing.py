@@ -22,6 +22,10 @@ _NEAR_PLACES = 2  # A probe that crosses the line by moving no further has told 
 _PROBES_PER_NEAR_MISS = 20  # unless so many do that it is no chance.
 _CITES = """SELECT 1 FROM notes JOIN passages ON note_id = notes.id JOIN citations ON passage_id = passages.id
     WHERE notes.path = ? AND passages.line = ? AND citations.path = ?"""
+# Of the replaced facts that a note holds, or that quote it.
+_SUCCESSORS = """SELECT successor FROM retired WHERE successor != '' AND passage_id IN (
+    SELECT passages.id FROM notes JOIN passages ON note_id = notes.id WHERE path = ?1 AND is_statement
+    UNION SELECT passage_id FROM citations WHERE path = ?1)"""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ def _answer(store: Store, embedder: Embedder | None, probe: Probe) -> Answer:
         _log.debug("A probe's search failed", exc_info=True)
         found = ()
     hits = [hit for hit in found if path_of(hit.uri) != probe.source][: _TOP + _NEAR_PLACES]
-    successors = _successors(store, probe.path)
+    successors = set(map(path_of, store.index.column(_SUCCESSORS, (probe.path,))))
     first = next((n for n, hit in enumerate(hits) if _finds(store, hit, probe.path, successors)), None)
     return Answer(None if first is None else first + 1, frozenset(path_of(hit.uri) for hit in hits[:first]))
 
@@ -57,10 +61,6 @@ def _answer(store: Store, embedder: Embedder | None, probe: Probe) -> Answer:
 def _finds(store: Store, hit: Hit, wanted: str, successors: set[str]) -> bool:
     path = path_of(hit.uri)
     return path == wanted or path in successors or bool(store.index.value(_CITES, (path, hit.line, wanted)))
-
-
-def _successors(store: Store, path: str) -> set[str]:
-    return set()
 
 
 class Comparison:

@@ -4,6 +4,7 @@ import pytest
 
 from nightfold.api import Nightfold
 from nightfold.api.account import describe_history, describe_night
+from nightfold.consolidation.journal import commit_alone
 from nightfold.consolidation.night import Changes, NoteChange, Outcome
 from nightfold.consolidation.probes import Probe, judges, pin_probe, pinned_probes, unpin_probe
 from nightfold.consolidation.probing import Answer, Comparison
@@ -16,6 +17,7 @@ from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.steps.word_association import word_association
 from nightfold.memory.errors import InvalidInput, NotFound
 from nightfold.memory.progress import Paused
+from nightfold.memory.revisions import Revision
 from nightfold.memory.search.ranking import shipped_weights
 from nightfold.memory.search.tuning import TUNING, Tuning, tuning_key
 from nightfold.memory.sleep_block import Entry, Source
@@ -25,17 +27,14 @@ QUERY = next(query for n in range(99) if judges(query := "wheel bearing grease" 
 WHEEL = "memory://wheel"
 
 
-def stock(studio):
+@pytest.fixture
+def shop(open_studio):
     """One note answers the query, and fourteen have a word of it."""
+    studio = open_studio(model="none")
     studio.service.write("Wheel", "Once a year the wheel gets new grease in its main bearing, and a clean belt.")
     for number in range(14):
         studio.service.write(f"Stool {number}", f"Stool {number} stands by the window, far from any wheel.")
     return studio
-
-
-@pytest.fixture
-def shop(open_studio):
-    return stock(open_studio(model="none"))
 
 
 def use(studio):
@@ -144,6 +143,19 @@ def test_one_steps_gain_does_not_hide_anothers_harm(shop):
     assert report.recall == Recall(2, 0.5, 1)  # The statement cites the note, and so counts as finding it.
 
 
+def test_the_successor_of_a_replaced_fact_counts_as_finding_it(shop):
+    old = Entry("The depot is in Leeds.", "decision", ())
+    commit_alone(shop.service.store, "Wrote", Changes([NoteChange("old.md", "Old", "# Old\n", [old])]))
+    shop.service.write("New", "The store moved to York.")
+    pin_probe(shop.service.store, "York", "Old")
+
+    def retire(night):
+        revision = Revision(old.text, "retire", "memory://new", night.now)
+        return Outcome("retired", Changes([NoteChange("old.md", "Old", revisions=[revision])]))
+
+    assert sleep(shop, retire).recall == Recall(1, 0, 1)
+
+
 def test_a_dry_run_previews_the_revert_and_remembers_nothing(shop):
     use(shop)
     awake = shop.files()
@@ -161,18 +173,17 @@ def test_a_step_that_is_reverted_night_after_night_says_so_and_rests(shop):
         shop.clock.advance(days=1)
     assert [report.steps[0].status for report in reports] == ["reverted"] * 3 + ["skipped", "reverted"]
     assert reports[2].steps[0].reason.endswith("that makes 3 sleeps in a row")
-    assert "reverted it in 3 sleeps in a row" in reports[3].warnings[0]
+    assert "reverted it in 3 sleeps in a row" in reports[3].warnings[-1]
     assert reports[3].recall == Recall()
 
 
 def test_only_the_statements_to_blame_are_held_back_and_they_are_not_lost(open_studio):
-    studio, query = open_studio(model="none", append_to_own_notes=False), "celadon glaze reduction"
-    for number in range(9):
-        studio.service.write(f"Tile {number}", f"Celadon glaze reduction, tile {number}.")
+    studio, query = open_studio(model="none"), "celadon glaze reduction"
+    for number in range(8):
+        studio.service.store.save(f"tile-{number}.md", f"Celadon glaze reduction, tile {number}.".encode())
     studio.service.write("Shelf", "A long shelf by the door holds odd jars, and one of them is labelled celadon.")
     studio.talk("day", studio.DECISION, studio.LESSON)
     store, session = studio.service.store, "memory://thinking/imported/day"
-    studio.service.delete("Tile 0")
     assert found(studio, query)[9:] == ["memory://shelf"] and session in found(studio, query)
     pin_probe(store, query, "Shelf")
     report = sleep(studio, episodic_consolidation)
