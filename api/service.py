@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -32,7 +33,10 @@ from nightfold.memory.thinking import Thought, ThoughtSaved, add_thought
 if TYPE_CHECKING:
     from nightfold.api.companions import Companions
     from nightfold.api.tools.declare import Reply
+    from nightfold.consolidation.corrections import Amended
     from nightfold.consolidation.manager.manager import Manager
+    from nightfold.consolidation.probes import Probe
+    from nightfold.consolidation.review.proposal import Proposal
     from nightfold.memory.importers import ImportReport
     from nightfold.memory.linking.suggestions import Suggestion
 
@@ -260,3 +264,44 @@ class Nightfold:
         undone = undo_run(self.store, run_id, allow_redo=allow_redo)
         self.upkeep.after_write()
         return undone
+
+    def inbox(self, kind: str | None = None) -> list[Proposal]:
+        """What sleep has proposed, and waits for a person to decide."""
+        from nightfold.consolidation.review.inbox import waiting
+
+        return waiting(self.store, kind)
+
+    def decide(self, proposal_id: str, *, accept: bool) -> Report:
+        from nightfold.consolidation.review.inbox import decide
+
+        with self._writing():
+            return decide(self.store, proposal_id, accept)
+
+    def correct(self, correction: str, words: str = "", *, identifier: str = "", line: int | None = None) -> Amended:
+        """Replace one of sleep's statements, named by some of its words or by its note and line."""
+        from nightfold.consolidation.corrections import correct
+        from nightfold.consolidation.statement_lookup import find_statement
+
+        with self._writing():
+            return correct(self.store, find_statement(self.store, words, identifier, line), correction)
+
+    def forget(self, words: str = "", *, identifier: str = "", line: int | None = None) -> Amended:
+        """Remove one of sleep's statements for good."""
+        from nightfold.consolidation.corrections import forget
+        from nightfold.consolidation.statement_lookup import find_statement
+
+        with self._writing():
+            return forget(self.store, find_statement(self.store, words, identifier, line))
+
+    def pin_probe(self, query: str, identifier: str) -> Probe:
+        from nightfold.consolidation.probes import pin_probe
+
+        self.upkeep.catch_up()
+        return pin_probe(self.store, query, identifier)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        self.upkeep.catch_up()
+        with self.store.vault.lock:
+            yield
+        self.upkeep.after_write()

@@ -24,7 +24,7 @@ LEAST_STEPS = 3
 _MOST_ACTIONS = 300  # For each session.
 _RETRY_REACH = 2
 _STEP_CHARACTERS = 200
-_COMMAND = re.compile(r"""(?:"[^"]*"?|'[^']*'?|&(?!&)|[^&;"'])+""")
+_COMMAND = re.compile(r"""(?:"[^"]*"?|'[^']*'?|(?<!&)&(?!&)|[^&;"'])+""")
 _BEFORE_PIPE = re.compile(r"""(?:"[^"]*"?|'[^']*'?|[^|"'])*""")
 _VARIABLES = re.compile(r"^(?:\w+=\S*\s+)+")
 _PROGRAM, _SUBCOMMAND = re.compile(r"[A-Za-z][\w.+-]*"), re.compile(r"[a-z][a-z:-]*")

@@ -93,16 +93,23 @@ class Answers:
         scored = [(answered(self._night, statement.text, passage.questions), statement) for statement in statements]
         best = sorted(scored, key=lambda pair: -pair[0])[:_MOST_SENTENCES]
         bearing = [statement for count, statement in best if 2 * count >= len(passage.questions)]
-        return [s for s in bearing if not self._night.learned(REFUSED, fingerprint(s.text))]
+        return [statement for statement in bearing if not self._is_refused(statement)]
 
     def _statement(self, candidate: Candidate, passage: Recalled) -> Statement | None:
-        session = self._session
-        sources = tuple(Source(session.uri, said.line, said.quote) for said in candidate.sentences)
+        sources = tuple(Source(self._session.uri, said.line, said.quote) for said in candidate.sentences)
         if not candidate.sound or not passage.holds(sources[0]):
             return None
         # Replay's wording is the one that a note has, or that was refused.
-        if distilled := next((s for s in self._distilled if sources[0] in s.sources), None):
+        distilled = next((s for s in self._distilled if sources[0] in s.sources), None)
+        if distilled and (distilled.sources == sources or self._is_refused(distilled)):
             return distilled
+        return self._alone(candidate, sources, passage) or distilled
+
+    def _is_refused(self, statement: Statement) -> bool:
+        return bool(self._night.learned(REFUSED, fingerprint(statement.text)))
+
+    def _alone(self, candidate: Candidate, sources: tuple[Source, ...], passage: Recalled) -> Statement | None:
+        session = self._session
         turn = session.turns[candidate.first.turn]
         if candidate.marks & _PASSING or leans_back(candidate.text) or _LISTENER.search(masked(candidate.text)):
             return None

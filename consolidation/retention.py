@@ -87,7 +87,7 @@ def _drop_marks_of_deleted(store: Store, now: float, before: float) -> int:
 def _drop_dream_journals(store: Store, before: datetime) -> int:
     """A journal is named for its run, and so for its day. One that was edited on a later day is a person's."""
     count = 0
-    for file in (store.vault.state_folder / "dreams").glob(f"{'[0-9]' * 8}-{'[0-9]' * 6}-????.md"):
+    for file in (store.vault.state_folder / "dreams").glob(f"{'[0-9]' * 8}-{'[0-9]' * 6}-*.md"):
         with suppress(OSError, ValueError):
             day = datetime.strptime(f"{file.name[:15]}Z", "%Y%m%d-%H%M%S%z")
             if day < before and file.stat().st_mtime < (day + timedelta(days=1)).timestamp():

@@ -12,7 +12,7 @@ from nightfold.consolidation.recalled import Answers, Recalled, answered, recall
 from nightfold.consolidation.report import Waiting
 from nightfold.consolidation.retention import RECALLS_SEEN
 from nightfold.consolidation.slow_wave import SlowWave
-from nightfold.consolidation.statement import Statement
+from nightfold.consolidation.statement import Source, Statement
 from nightfold.consolidation.waiting import load_waiting, waiting_changes
 from nightfold.memory.recalls import flush_recalls
 from nightfold.memory.sessions import parse_session
@@ -28,13 +28,14 @@ def cross_layer_promotion(night: Night) -> Outcome:
     enough = night.store.settings.promote_recalls
     awaited = {path_of(stored["sources"][0]["uri"]) for stored in night.all_learned(WAITING).values()}
     passages = [p for p in recalled_passages(night) if len(p.questions) >= enough or p.path in awaited]
-    if not (
-        fresh := [p for p in passages if _digest(p) != (night.learned(RECALLS_SEEN, p.path) or {}).get(str(p.line))]
-    ):
+    seen = night.all_learned(RECALLS_SEEN)
+    if not (fresh := [p for p in passages if _digest(p) != seen.get(p.path, {}).get(str(p.line))]):
         return Outcome(f"no passage is newly recalled by {counted(enough, 'question')}", skipped=True)
     waited = load_waiting(night)
-    found = [*_supported(night, [statement for statement, _ in waited], fresh), *_answers(night, fresh)]
-    statements = [s for s in {(s.text, s.sources): s for s in found}.values() if not _is_cited(night, s)]
+    statements: list[Statement] = []
+    for found in (*_answers(night, fresh), *_supported(night, [statement for statement, _ in waited], fresh)):
+        if not _overlaps(found, statements) and not any(_is_cited(night, source) for source in found.sources):
+            statements.append(found)
     outcome = _promote(night, statements, waited) if statements else Outcome("what was recalled holds nothing new")
     for path in {passage.path for passage in fresh}:
         outcome.changes.learned[RECALLS_SEEN, path] = {str(p.line): _digest(p) for p in passages if p.path == path}
@@ -73,9 +74,13 @@ def _answers(night: Night, passages: list[Recalled]) -> list[Statement]:
     return statements
 
 
-def _is_cited(night: Night, statement: Statement) -> bool:
+def _overlaps(statement: Statement, others: list[Statement]) -> bool:
+    return any(source in other.sources for other in others for source in statement.sources)
+
+
+def _is_cited(night: Night, source: Source) -> bool:
     """Whether a note quotes it already. The note may have it in other words, or as retired."""
-    source, store = statement.sources[0], night.store
+    store = night.store
     if any(source in entry.sources for change in night.changes.notes for entry in change.entries):
         return True
     citing = store.index.column(
@@ -98,10 +103,9 @@ def _promote(night: Night, statements: list[Statement], waited: list[tuple[State
     new = [fact for fact in facts if fact not in written]
     wave = SlowWave(night, facts)
     unlinked = wave.place(new)
-    promoted = {(s.text, s.sources) for s in statements}
-    waiting = [pair for pair in waited if (pair[0].text, pair[0].sources) not in promoted]
+    waiting = [pair for pair in waited if not _overlaps(pair[0], statements)]
     waiting += [(statement, True) for fact in unlinked for statement in fact.statements]
-    texts = {without_brackets(statement.text) for statement in statements}
+    texts = {without_brackets(statement.text) for statement, _ in waited if _overlaps(statement, statements)}
     reason = f"it has fewer than {night.store.settings.min_links} concepts to link to"
     reported = [item for item in night.report.waiting if item.text not in texts]
     reported += [Waiting(without_brackets(fact.text), reason) for fact in unlinked]

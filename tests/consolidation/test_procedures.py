@@ -72,7 +72,7 @@ def test_numbered_steps_count_though_worded_differently(studio):
     think(studio, "bowls", "First, wedge the clay.", "Sieve the glaze", "Load the [[gas kiln]] shelves")
     think(studio, "jugs", "Wedge the stoneware clay well", "Sieve the celadon glaze twice", "Load the kiln")
     (note,) = sleep(studio).notes
-    assert note.title.startswith("How to wedge the clay and load")
+    assert note.title == "How to wedge the stoneware clay and load the gas kiln"
     assert cited(studio, note.uri) == {"mugs", "bowls", "jugs"}
 
 

@@ -4,15 +4,14 @@ from contextlib import closing
 import pytest
 
 from nightfold.api import Nightfold
-from nightfold.consolidation.probes import pin_probe
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.cross_layer_promotion import cross_layer_promotion
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.wal_journal import wal_journal
 
-FACT = "The spare key for the glaze cupboard hangs behind the fire extinguisher in the loading bay of the north studio."
-TURN = f"Let me check the rota. {FACT} It is rusty. The bakery on the corner closes early on public holidays."
-QUESTIONS = ("where is the spare key", "glaze cupboard key", "what hangs behind the fire extinguisher")
+FACT = "The spare key for the glaze cupboard is behind the fire extinguisher in the loading bay."
+TURN = f"Let me check the rota. The bakery on the corner is next to the library. {FACT} Where is the broom?"
+QUESTIONS = ("where is the spare key", "glaze cupboard key", "what is behind the fire extinguisher")
 
 
 @pytest.fixture
@@ -34,7 +33,7 @@ def ask(studio, *questions):
 
 @pytest.mark.parametrize("settings", [{"model": "none"}, {}])
 def test_only_the_sentence_that_keeps_being_asked_for_is_promoted(open_studio, settings):
-    studio = open_studio(**settings)
+    studio = open_studio(**settings, disabled_steps="episodic_consolidation")
     uri = studio.talk("keys", TURN)
     ask(studio, *QUESTIONS[:2], "Where is the SPARE key?")
     assert not sleep(studio).notes
@@ -63,6 +62,17 @@ def test_an_undone_promotion_is_not_made_again(studio):
     assert not sleep(studio).notes
 
 
+@pytest.mark.parametrize("correction", [None, "The key is in the office."])
+def test_a_forgotten_or_corrected_statement_is_not_promoted_again(studio, correction):
+    studio.talk("keys", TURN)
+    ask(studio, *QUESTIONS)
+    sleep(studio)
+    amended = studio.service.correct(correction, "spare key") if correction else studio.service.forget("spare key")
+    assert (amended.old, amended.new) == (FACT, correction)
+    ask(studio, "key in the loading bay")
+    assert not sleep(studio).notes
+
+
 def test_a_waiting_statement_needs_one_question_fewer(open_studio):
     studio = open_studio(model="none", promote_score=50)
     studio.talk("firing", studio.DECISION)
@@ -72,7 +82,8 @@ def test_a_waiting_statement_needs_one_question_fewer(open_studio):
     assert not studio.service.store.state.all_learned("waiting")
 
 
-def test_what_replay_keeps_tonight_is_not_kept_twice(studio):
+def test_what_replay_keeps_tonight_is_not_kept_twice(open_studio):
+    studio = open_studio()
     studio.talk("firing", studio.DECISION)
     studio.talk("again", studio.RESTATED)
     ask(studio, "which kiln for stoneware", "why does celadon glaze turn green", "gas kiln or electric kiln")
@@ -93,7 +104,7 @@ def test_probes_are_no_recalls(studio):
     assert sleep(studio).recall.probes
     sleep(studio)
     assert not studio.service.store.state.rows("SELECT * FROM recalls")
-    pin_probe(studio.service.store, QUESTIONS[0], uri)
+    studio.service.pin_probe(QUESTIONS[0], uri)
     ask(studio, *QUESTIONS)
     assert not sleep(studio).notes
 

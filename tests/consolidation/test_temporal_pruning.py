@@ -41,7 +41,9 @@ def test_notes_past_their_date_go_to_the_trash(studio):
 
     report = sleep(studio)
     assert {path.stem for path in studio.files()} == {*staying, *bad}
-    assert {warning.split()[0] for warning in report.warnings} == {f"memory://{name}" for name in bad}
+    assert {warning.split()[0] for warning in report.warnings if "expires" in warning} == {
+        f"memory://{name}" for name in bad
+    }
     assert not studio.service.search("yesterday").hits
     assert sleep(studio).steps[0].status == "skipped"
 
