@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from nightfold.consolidation.distil.restating import adds_nothing, same_fact
@@ -61,10 +62,7 @@ def withhold(night: Night, outcome: Outcome) -> Outcome:
     entries = [entry for note in outcome.changes.notes for entry in note.entries]
     if not entries or not (stored := night.store.state.all_learned(FORGOTTEN)):
         return outcome
-    forgotten = [
-        _Forgotten(one["text"], tuple(Source(**source) for source in one["sources"]), specific_words(one["text"]))
-        for one in stored.values()
-    ]
+    forgotten = [wording for one in stored.values() for wording in _wordings(one)]
     if not (returning := _returning(night, entries, forgotten)):
         return outcome
     notes = [kept for note in outcome.changes.notes if (kept := _without(note, returning))]
@@ -74,6 +72,14 @@ def withhold(night: Night, outcome: Outcome) -> Outcome:
         findings["notes"] = _reports_without(findings["notes"], returning, dropped)
     summary = f"{outcome.summary}; withheld {counted(len(returning), 'forgotten statement')}"
     return replace(outcome, summary=summary, changes=replace(outcome.changes, notes=notes), findings=findings)
+
+
+def _wordings(stored: dict[str, Any]) -> list[_Forgotten]:
+    """As the note had it, and as each session said it. The note's may have been reworded since."""
+    sources = tuple(Source(**source) for source in stored["sources"])
+    said = (" ".join(source.quote for source in own) for _, own in groupby(sources, lambda source: source.uri))
+    texts = {fingerprint(text): without_brackets(text) for text in (stored["text"], *said)}
+    return [_Forgotten(text, sources, specific_words(text)) for text in texts.values()]
 
 
 def _returning(night: Night, entries: list[Entry], forgotten: list[_Forgotten]) -> set[str]:

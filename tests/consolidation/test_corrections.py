@@ -7,7 +7,7 @@ from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.memory.errors import InvalidInput, NotFound
-from nightfold.memory.sleep_block import Entry, Source, read_block
+from nightfold.memory.sleep_block import Entry, Source, add_to_block, read_block
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 RIGHT = "The stoneware is fired in the anagama at Quillon Farm."
@@ -23,24 +23,28 @@ def statements(studio):
     return [entry for block in blocks if block for entry in block.entries]
 
 
-def kept_by_a_step(studio, text, source):
-    """Whether a step's statement reaches the vault, whichever step it is."""
+def kept_by_a_step(studio, offered):
+    """Which of a step's statements reach the vault, whichever step it is."""
 
     def step(night):
-        entry = Entry(text, "insight", (source,))
-        return Outcome("kept", Changes([NoteChange("kept.md", "Kept", "# Kept\n", [entry])]))
+        entries = [Entry(text, "insight", (source,)) for text, source in offered.items()]
+        return Outcome("kept", Changes([NoteChange("kept.md", "Kept", "# Kept\n", entries)]))
 
     assert run_sleep(studio.service.store, recipe=(step, wal_journal)).status == "completed"
-    return studio.file("kept").exists()
+    return [entry.text for entry in statements(studio) if entry.text in offered]
 
 
 @pytest.fixture
-def slept(studio):
-    studio.session = studio.talk("monday", studio.DECISION, studio.SAME_TOPIC)
+def slept(open_studio, request):
+    """One note has two statements about the kiln, and another has one about bookings."""
+    studio = open_studio(**getattr(request, "param", {"model": "none"}))
+    studio.session = studio.talk("monday", studio.DECISION)
     studio.talk("tuesday", studio.LESSON)
     notes = sleep(studio).notes
     studio.kiln, studio.booking = (next(n.uri for n in notes if word in str(n)) for word in ("celadon", "booking"))
-    assert len(statements(studio)) == 3
+    file = studio.file(studio.kiln)
+    file.write_text(add_to_block(file.read_text(), [Entry("The gas kiln must cool for a full day.", "lesson", ())]))
+    studio.service.sync(embed=False)
     return studio
 
 
@@ -53,7 +57,7 @@ def test_forgetting_removes_one_statement_with_its_quote_and_undo_brings_it_back
     assert reply.data["sources"] == (slept.session,)
     slept.service.undo()
     assert slept.files() == before
-    slept.talk("friday", slept.RESTATED)
+    slept.talk("friday", slept.DECISION)
     assert [statement.is_new for statement in slept.kept(sleep(slept))] == [False]
 
 
@@ -87,7 +91,7 @@ def test_a_correction_of_a_notes_only_statement_keeps_the_note(slept):
 
 
 def test_no_replay_or_import_brings_it_back_though_its_note_moved(slept):
-    slept.service.call("move_memory", source=slept.kiln, destination="studio/firing")
+    slept.service.call("move_memory", source=slept.kiln, destination="studio/gas-kiln")
     slept.service.call("correct_statement", words=GAS, correction=RIGHT)
     kept = [entry.text for entry in statements(slept)]
     sleep(slept, since=LONG_AGO)
@@ -110,40 +114,39 @@ def test_a_restatement_is_withheld_and_the_rest_of_its_session_is_kept(slept):
     assert not any("turns green" in entry.text for entry in statements(slept))
 
 
-@pytest.mark.parametrize(
-    ("text", "is_kept"),
-    [
-        ("Since celadon glaze turns green only in a reduction atmosphere, we chose the gas kiln over the electric "
-         "kiln for firing the stoneware.", False),
-        ("We decided to fire the stoneware in the electric kiln instead of the gas kiln.", True),
-        ("The gas kiln takes forty stoneware mugs in one reduction firing.", True),
-    ],
-)  # fmt: skip
-def test_other_words_for_it_are_withheld_from_any_step_and_other_facts_are_not(slept, text, is_kept):
+@pytest.mark.parametrize("slept", [{}], ids=["model"], indirect=True)
+def test_other_words_for_it_are_withheld_from_any_step_and_other_facts_are_not(slept):
     slept.service.call("forget_statement", words=GAS)
-    assert kept_by_a_step(slept, text, Source("memory://elsewhere", 1, text)) == is_kept
+    paraphrase = (
+        "Since celadon glaze goes green only when oxygen is scarce, in a reduction atmosphere, the team picked the "
+        "gas kiln over the electric kiln for baking all of its stoneware."
+    )
+    others = [
+        "We decided to fire the stoneware in the electric kiln instead of the gas kiln.",
+        "The gas kiln takes forty stoneware mugs in one reduction firing.",
+    ]
+    sources = (Source("memory://elsewhere", 1, text) for text in (paraphrase, *others))
+    assert kept_by_a_step(slept, {source.quote: source for source in sources}) == others
 
 
 def test_whatever_quotes_its_source_is_withheld(slept):
     slept.service.call("forget_statement", words=GAS)
-    assert not kept_by_a_step(slept, "Flames matter.", Source("memory://moved", 9, f"Well. {slept.DECISION}"))
+    assert not kept_by_a_step(slept, {"Flames matter.": Source("memory://moved", 9, f"Well. {slept.DECISION}")})
+    assert not slept.file("kept").exists()
 
 
-@pytest.mark.parametrize(
-    ("arguments", "error", "message"),
-    [
+def test_a_miss_or_an_ambiguity_changes_nothing_and_names_near_matches(slept):
+    before = slept.files()
+    for arguments, error, message in [
         ({}, InvalidInput, "by some of its words"),
         ({"line": 9}, InvalidInput, "by its note and line"),
         ({"words": "gas kiln"}, InvalidInput, r"2 statements fit(?s:.*)line \d+: (?s:.*)line \d+: "),
         ({"words": "the kiln cools overnight"}, NotFound, r"The nearest:\n- memory://.*must cool"),
         ({"words": "?!"}, NotFound, "No statement says"),
         ({"identifier": "monday", "line": 3}, NotFound, "has no statement of sleep's"),
-    ],
-)
-def test_a_miss_or_an_ambiguity_changes_nothing_and_names_near_matches(slept, arguments, error, message):
-    before = slept.files()
-    with pytest.raises(error, match=message):
-        slept.service.call("forget_statement", **arguments)
+    ]:
+        with pytest.raises(error, match=message):
+            slept.service.call("forget_statement", **arguments)
     assert slept.files() == before
 
 

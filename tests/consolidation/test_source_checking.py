@@ -59,7 +59,8 @@ def test_a_restored_session_clears_the_flag_though_the_note_moved(slept):
     before = slept.file(slept.note).read_bytes()
     slept.service.call("delete_memory", identifier=slept.session, confirm=True)
     sleep(slept)
-    slept.note = slept.service.call("move_memory", source=slept.note, destination="firing") and "memory://firing"
+    slept.service.call("move_memory", source=slept.note, destination="studio/gas-kiln")
+    slept.note = "memory://studio/gas-kiln"
     slept.service.call("restore_memory", identifier=slept.session)
     assert "cleared 1" in checking(sleep(slept)).reason
     assert slept.file(slept.note).read_bytes().partition(b"begin")[2] == before.partition(b"begin")[2]
