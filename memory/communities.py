@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nightfold.graph.communities import likeliest_community
+from nightfold.memory.aliases import renamed
 from nightfold.memory.concept_graph import ConceptGraph
 from nightfold.memory.database import as_json
 from nightfold.memory.store import Store
@@ -61,7 +62,7 @@ class Communities:
         self._connection = connection
         self._path = store.vault.state_folder / FILE_NAME
         self._graph = ConceptGraph(store)
-        self._settings = store.settings
+        self._settings, self._state = store.settings, store.state
 
     def _rows(self, sql: str, *parameters: Any) -> list[Any]:
         if not self._connection:
@@ -91,10 +92,13 @@ class Communities:
         return {(a, b): weight for a, b, weight in self._rows(query)}
 
     def ids(self, names: Iterable[str]) -> dict[str, int]:
-        """A concept newer than the file joins its neighbours' community. One without edges has none."""
+        """A concept newer than the file joins its neighbours' community. One without edges, or a hub, has none."""
         live = [name for name in names if name in self._graph]
-        ids = self._stored_ids(live)
-        for name in live if self._connection else ():
+        shown = renamed(self._state, live)
+        canonical = {name: one for name in live if (one := shown.get(name, name))}
+        stored = self._stored_ids(canonical.values())
+        ids = {name: stored[one] for name, one in canonical.items() if one in stored}
+        for name in canonical if self._connection else ():
             if name not in ids:
                 weights = self._graph.written(name)
                 if (community := likeliest_community(weights, self._stored_ids(weights))) is not None:
@@ -112,7 +116,9 @@ class Communities:
         for other, shared, overlap in self._rows(_SIBLINGS, json.dumps(weights), community, *limits):
             if len(found) == settings.community_max_siblings:
                 break
-            if other != name and other not in shown and other in self._graph:
+            # The file may be older than an alias or a hub.
+            is_current = other in self._graph and renamed(self._state, [other]).get(other, other) == other
+            if is_current and other != name and other not in shown:
                 found.append(Sibling(other, shared, overlap))
         return found
 

@@ -19,12 +19,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from nightfold.graph.communities import detect_communities
+from nightfold.memory.aliases import renamed
 from nightfold.memory.communities import FILE_NAME, SCHEMA, Summary, open_communities
-from nightfold.memory.concept_graph import all_edges
+from nightfold.memory.concept_graph import all_edges, edge_count
 from nightfold.memory.database import Database
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import write_atomic
 from nightfold.memory.index import schema
+from nightfold.memory.state import State
 from nightfold.memory.store import Store
 
 _log = logging.getLogger(__name__)
@@ -56,28 +58,28 @@ def prepare_communities(store: Store, *, background: bool) -> str | None:
 
 def refresh_communities(store: Store, *, background: bool = False) -> Summary:
     """Returns when they are current. A server leaves a large graph to a child, so that its other calls stay quick."""
-    return _refresh(store, store.index, background)
+    return _refresh(store, store.index, store.state, background)
 
 
 def current_summary(store: Store) -> Summary | None:
-    """None if the notes have changed since the last result."""
-    return _current(store, store.index)
+    """None if the notes or their aliases have changed since the last result."""
+    return _current(store, store.index, store.state)
 
 
-def _refresh(store: Store, index: Database, background: bool) -> Summary:
-    if current := _current(store, index):
+def _refresh(store: Store, index: Database, state: State, background: bool) -> Summary:
+    if current := _current(store, index, state):
         return current
     if not background or _size(index) <= _MODEST:
-        return _compute(index, store.settings.louvain_gamma)
+        return _compute(index, state, store.settings.louvain_gamma)
     with FileLock(store.vault.state_folder / "communities.lock"):  # Several servers then do the work once.
-        if not _current(store, index):
+        if not _current(store, index, state):
             _compute_in_child(store)
-    return _last(store) or _compute(index, store.settings.louvain_gamma)
+    return _last(store) or _compute(index, state, store.settings.louvain_gamma)
 
 
-def _current(store: Store, index: Database) -> Summary | None:
+def _current(store: Store, index: Database, state: State) -> Summary | None:
     last = _last(store)
-    return last if last and last.stamp == _stamp(index, store.settings.louvain_gamma) else None
+    return last if last and last.stamp == _stamp(index, renamed(state), store.settings.louvain_gamma) else None
 
 
 def _open_index(path: Path) -> closing[Database]:
@@ -97,18 +99,20 @@ def _size(index: Database) -> float:
     return float(index.value(f"SELECT total(n * (n + 1) / 2) FROM ({per_passage})"))
 
 
-def _stamp(index: Database, gamma: float) -> str:
+def _stamp(index: Database, shown: dict[str, str], gamma: float) -> str:
     notes = index.value("SELECT group_concat(path || checksum) FROM (SELECT path, checksum FROM notes ORDER BY path)")
     mentions = index.value("SELECT count(*) FROM mentions")
-    return hashlib.sha256(f"{_FORMAT} {gamma} {mentions} {notes}".encode()).hexdigest()
+    return hashlib.sha256(f"{_FORMAT} {gamma} {mentions} {notes} {sorted(shown.items())}".encode()).hexdigest()
 
 
-def _compute(index: Database, gamma: float) -> Summary:
+def _compute(index: Database, state: State, gamma: float) -> Summary:
+    shown = renamed(state)
     with index.snapshot():
-        stamp, edges = _stamp(index, gamma), all_edges(index)
+        stamp, edges = _stamp(index, shown, gamma), all_edges(index, shown)
+        written = edge_count(index) if shown else len(edges)
     partition = detect_communities(edges, gamma)
     ids = partition.community_of
-    summary = Summary(stamp, len(set(ids.values())), len(edges), partition.modularity)
+    summary = Summary(stamp, len(set(ids.values())), written, partition.modularity)
     with closing(sqlite3.connect(":memory:")) as db:
         db.executescript(SCHEMA)
         db.execute("INSERT INTO summary VALUES (:stamp, :communities, :edges, :modularity)", vars(summary))
@@ -122,8 +126,9 @@ def _compute(index: Database, gamma: float) -> Summary:
 
 def _refresh_quietly(store: Store) -> None:
     try:
-        with _open_index(store.index.path) as index:  # Its own, since the store may be closed meanwhile.
-            _refresh(store, index, background=True)
+        # Its own, since the store may be closed meanwhile.
+        with _open_index(store.index.path) as index, closing(State(store.state.path)) as state:
+            _refresh(store, index, state, background=True)
     except Exception as error:  # Reads go on with the last result, and a later one tries again.
         _log.warning("Communities were not refreshed: %s", error)
     finally:
@@ -131,7 +136,8 @@ def _refresh_quietly(store: Store) -> None:
 
 
 def _compute_in_child(store: Store) -> None:
-    command = [sys.executable, "-P", "-m", __name__, str(store.index.path), str(store.settings.louvain_gamma)]
+    arguments = (store.index.path, store.state.path, store.settings.louvain_gamma)
+    command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
     child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
     atexit.register(child.kill)
     try:
@@ -146,5 +152,5 @@ def _compute_in_child(store: Store) -> None:
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    with _open_index(Path(sys.argv[1])) as opened:
-        _compute(opened, float(sys.argv[2]))
+    with _open_index(Path(sys.argv[1])) as opened, closing(State(Path(sys.argv[2]))) as learned:
+        _compute(opened, learned, float(sys.argv[3]))

@@ -10,8 +10,10 @@ from statistics import fmean
 from nightfold.graph.communities import WeightedEdge
 from nightfold.graph.concepts import normalise, spoken
 from nightfold.graph.neighbourhood import beyond, strongest
+from nightfold.memory.aliases import names_of
 from nightfold.memory.communities import Sibling, open_communities
 from nightfold.memory.concept_graph import ConceptGraph, Edge
+from nightfold.memory.database import as_json
 from nightfold.memory.decay import decay_weights
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import InvalidInput
@@ -59,7 +61,8 @@ def build_context(
     store: Store, name: str, *, depth: int = 2, limit: int = 20, offset: int = 0, previews: bool = False
 ) -> Context:
     """A page holds fewer than `limit` relations if they would overrun the budget."""
-    concept, graph, limit = concept_named(name), ConceptGraph(store), min(limit, MOST_RELATIONS)
+    graph, limit = ConceptGraph(store), min(limit, MOST_RELATIONS)
+    concept = graph.canonical(concept_named(name))
     edges = graph.edges(concept)
     direct = {other: edge.weight for other, edge in edges.items()} if depth else {}
     chosen = strongest(direct, offset + limit)[offset:]
@@ -107,18 +110,21 @@ def _relation(store: Store, concept: str, other: str, edge: Edge, decay: dict[st
 
 
 def _preview(store: Store, path: str, concept: str, other: str) -> str:
+    names = as_json([*names_of(store.state, concept), *names_of(store.state, other)])
     text = store.index.value(
         """SELECT text FROM notes JOIN mentions ON mentions.note_id = notes.id
            JOIN concepts ON concepts.id = concept_id JOIN passages ON passages.id = passage_id
-           WHERE path = ? AND name IN (?, ?) GROUP BY passage_id ORDER BY count(*) DESC, position LIMIT 1""",
-        (path, concept, other),
+           WHERE path = ? AND name IN (SELECT value FROM json_each(?))
+           GROUP BY passage_id ORDER BY count(*) DESC, position LIMIT 1""",
+        (path, names),
     )
     return str(text or "")[:_PREVIEW_CHARACTERS]
 
 
 def similar_concepts(store: Store, embedder: Embedder | None, name: str, limit: int = 10) -> dict[str, float]:
     """By cosine, best first. With no model, by spelling."""
-    concept, graph = concept_named(name), ConceptGraph(store)
+    graph = ConceptGraph(store)
+    concept = graph.canonical(concept_named(name))
     if embedder:
         found = graph.nearest(embedder.embed([spoken(concept)])[0], limit + 1)
     else:

@@ -6,6 +6,7 @@ import json
 import logging
 
 from nightfold.graph.concepts import normalise
+from nightfold.memory.aliases import hubs
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.files import decode
 from nightfold.memory.passages import links_of
@@ -28,11 +29,11 @@ def _read(store: Store) -> tuple[dict[str, str], str | None]:
 
 
 def banned_concepts(store: Store) -> dict[str, str]:
-    """The reason for each normalised name. An unusable file bans nothing, and is logged."""
+    """The reason for each normalised name, from the file and from review. An unusable file bans nothing, and is logged."""
     banned, problem = _read(store)
     if problem:
         _log.warning(problem)
-    return banned
+    return hubs(store.state) | banned
 
 
 def filter_problem(store: Store) -> str | None:
@@ -44,5 +45,6 @@ def refuse_banned_links(store: Store, content: str) -> None:
         return
     if used := {link.concept: link.target for link in links_of(content) if link.concept in banned}:
         listed = "".join(f"\n- [[{target}]]: {banned[concept] or 'filtered'}" for concept, target in used.items())
-        message = f"{FILTER_FILE} bans these links. Drop their brackets or be more specific:{listed}"
+        source = "The WikiLink filter" if used.keys() & hubs(store.state) else FILTER_FILE
+        message = f"{source} bans these links. Drop their brackets or be more specific:{listed}"
         raise InvalidInput(message, code="FILTERED_WIKILINKS")

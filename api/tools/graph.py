@@ -75,10 +75,12 @@ def _context(
         }
         for sibling in context.siblings
     ]
-    if context.concept not in ConceptGraph(service.store):
+    graph = ConceptGraph(service.store)
+    if context.concept not in graph:
         notice = "No note links this concept. find_similar_concepts gives the nearest names."
     data = {
         "conceptName": context.concept,
+        "aliases": graph.aliases(context.concept)[1:] or None,
         "depth": depth,
         "communityId": community,
         "directRelations": [_relation(one, context.communities.get(one.name)) for one in context.relations],
@@ -118,7 +120,8 @@ def visualize(
 ) -> Reply:
     """Draw the graph around a concept as Mermaid, to put in a reply or a note."""
     service.upkeep.catch_up()
-    concept, graph = concept_named(concept_name), ConceptGraph(service.store)
+    graph = ConceptGraph(service.store)
+    concept = graph.canonical(concept_named(concept_name))
     edges = outline(graph.written, concept, depth, max_nodes)
     found = bool(edges) or concept in graph
     diagram = flowchart(edges, concept) if found else ""

@@ -1,7 +1,122 @@
+"""Makes plurals and spelling variants one concept in the graph, and sends doubtful pairs to review."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+import hashlib
+from itertools import combinations, product
+
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.review.proposal import Proposal, propose
+from nightfold.graph.aliases import Likeness, Variants
+from nightfold.graph.downscale import pair_of
+from nightfold.memory.aliases import ALIASES, as_one, english
+from nightfold.memory.concept_graph import IS_LIVE
+from nightfold.memory.note import DISTILLED
+from nightfold.memory.wikilinks import links_in_line, parse_link
+from nightfold.memory.wording import counted
+
+NAMES_SEEN = "names_seen"  # A digest of the concept names that were last compared.
+PAIRS_SEEN = "pairs_seen"  # By two names: those that have been aliased or proposed.
+
+_NOTES = f"""SELECT count(DISTINCT note_id) FROM concepts JOIN mentions ON concept_id = concepts.id
+             JOIN notes ON notes.id = note_id WHERE name = ? AND kind != '{DISTILLED}'"""
+_PAGES = f"SELECT id FROM names JOIN notes ON id = note_id WHERE name = ? AND kind != '{DISTILLED}'"
 
 
 def entity_maintenance(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep leaves the graph's shape alone", skipped=True)
+    spellings = _spellings(night)
+    digest = hashlib.sha256(" ".join(sorted(spellings)).encode()).hexdigest()[:16]
+    if not spellings or digest == night.learned(NAMES_SEEN):
+        return Outcome("there is no new concept", skipped=True)
+    merger = _Merger(night, spellings)
+    merger.run()
+    merger.changes.learned[NAMES_SEEN, ""] = digest
+    done = [f"aliased {counted(merger.aliased, 'name')}"] if merger.aliased else []
+    done += [f"renamed {counted(merger.renamed, 'concept')}"] if merger.renamed else []
+    done += [f"proposed {counted(merger.proposed, 'doubtful pair')} for review"] if merger.proposed else []
+    return Outcome(", ".join(done) or "no new name is a variant of another", merger.changes, skipped=not done)
+
+
+def _spellings(night: Night) -> dict[str, str]:
+    """Of every concept, with those of tonight's notes, which would otherwise be left for the next sleep."""
+    links = [link for note in night.changes.notes for entry in note.entries for link in links_in_line(entry.text)]
+    links += [parse_link(f"[[{name}]]") for note in night.changes.notes for name in note.related]
+    indexed = night.store.index.execute(f"SELECT name, spelling FROM concepts WHERE {IS_LIVE}")
+    return {link.concept: link.target for link in links if link.concept} | dict(map(tuple, indexed))
+
+
+class _Merger:
+    def __init__(self, night: Night, spellings: dict[str, str]) -> None:
+        self._night, self._spellings = night, spellings
+        self._variants = Variants(spellings, english())
+        self._groups: dict[str, list[str]] = night.all_learned(ALIASES)
+        self._seen = night.all_learned(PAIRS_SEEN)
+        self.changes = Changes()
+        self.aliased = self.renamed = self.proposed = 0
+
+    def run(self) -> None:
+        for name, group in list(self._groups.items()):
+            # The canonical name is no longer written anywhere, as after a repair.
+            if name == group[0] and name not in self._spellings and (live := self._spellings.keys() & group):
+                self._join([min(live), *group])
+                self.renamed += 1
+        for family in self._variants.families(self._spellings, self._night.pulse):
+            self._night.pulse()
+            if not set(family) <= set(self._group(family[0])):
+                self._settle(sorted(family, key=self._precedence))
+
+    def _precedence(self, name: str) -> tuple[bool, bool, int, bool, int, str]:
+        """A canonical name stays so. Otherwise a note's name wins, then the most used, then the singular."""
+        notes = self._night.store.index.value(_NOTES, (name,))
+        return name not in self._groups, not self._pages(name), -notes, name.endswith("s"), len(name), name
+
+    def _settle(self, family: list[str]) -> None:
+        """Sure pairs go first, so that a doubt is raised once and not for each of their names."""
+        for a, b in combinations(family, 2):
+            if (likeness := self._compare(a, b)) and not likeness.doubt:
+                self._mark(a, b)
+                self._join([*self._group(a), *self._group(b)])
+                self.aliased += 1
+        for a, b in combinations(family, 2):
+            if likeness := self._compare(a, b):
+                self._mark(a, b)
+                self.proposed += propose(self._night, self.changes, self._proposal(a, b, likeness))
+
+    def _compare(self, a: str, b: str) -> Likeness | None:
+        """Every name of one must pass with every name of the other, so a third cannot join two that were refused."""
+        pairs = list(product(self._group(a), self._group(b)))
+        if b in self._group(a) or any(_key(*pair) in self._seen for pair in pairs):
+            return None
+        found = [likeness for pair in pairs if (likeness := self._variants.compare(*pair))]
+        doubts = [likeness for likeness in found if likeness.doubt]
+        if not found or doubts:
+            return next(iter(doubts), None)
+        pages_a, pages_b = self._pages(a), self._pages(b)
+        if pages_a and pages_b and pages_a.isdisjoint(pages_b):
+            return Likeness(found[0].ways, "each has a note of its own")
+        return found[0]
+
+    def _proposal(self, a: str, b: str, likeness: Likeness) -> Proposal:
+        title = f"Treat [[{self._spellings[b]}]] as [[{self._spellings[a]}]] in the graph"
+        why = f"They differ only by {' and '.join(likeness.ways)}, but {likeness.doubt}."
+        return Proposal("alias", _key(a, b), title, why, payload={"canonical": a, "alias": b})
+
+    def _pages(self, name: str) -> set[int]:
+        return set(self._night.store.index.column(_PAGES, (name,)))
+
+    def _group(self, name: str) -> list[str]:
+        return self._groups.get(name, [name])
+
+    def _join(self, names: list[str]) -> None:
+        learned = as_one(names)
+        self.changes.learned |= learned
+        self._groups |= {name: group for (_, name), group in learned.items()}
+
+    def _mark(self, a: str, b: str) -> None:
+        self._seen[_key(a, b)] = self.changes.learned[PAIRS_SEEN, _key(a, b)] = True
+
+
+def _key(a: str, b: str) -> str:
+    return " ".join(pair_of(a, b))

@@ -1,7 +1,33 @@
+"""Caps each concept's total learned strength, and proposes generic hubs for the WikiLink filter."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+from nightfold.consolidation.generic_hubs import generic_hubs
+from nightfold.consolidation.learned_edges import LearnedEdges
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.review.proposal import propose
+from nightfold.graph.homeostasis import capped
+from nightfold.memory.wording import counted
+
+CAPPED = "capped_seen"  # The cap last applied, and when the latest edge that it was applied to grew.
+HUBS_SEEN = "hubs_seen"  # By name: those that have been proposed.
 
 
 def hebbian_homeostasis(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep leaves the graph's shape alone", skipped=True)
+    settings, edges, changes = night.store.settings, LearnedEdges(night), Changes()
+    cap, last = settings.concept_strength_cap, night.learned(CAPPED)
+    if grown := edges.grown_since(last["latest"] if last and last["cap"] == cap else None):
+        # An edge at twice the floor has a half-life left in which to be used again.
+        changes.edges = edges.lowered(capped(edges.weights(), grown, cap, least=2 * settings.edge_floor))
+        changes.learned[CAPPED, ""] = {"cap": cap, "latest": edges.latest}
+    done = [f"lowered {counted(len(changes.edges), 'learned edge')} to keep the cap"] if changes.edges else []
+    proposed = 0
+    for proposal in generic_hubs(night.store, night.all_learned(HUBS_SEEN), night.pulse):
+        proposed += propose(night, changes, proposal)
+        changes.learned[HUBS_SEEN, proposal.key] = True
+    done += [f"proposed {counted(proposed, 'generic hub')} for review"] if proposed else []
+    if not done:
+        return Outcome("no concept has grown past the cap, and no hub is generic", changes, skipped=True)
+    return Outcome(" and ".join(done), changes, {"edges": edges.counts(changes.edges)})

@@ -1,7 +1,26 @@
+"""Drops learned edges that other paths make redundant, judged by approximate effective resistance."""
+
 from __future__ import annotations
 
-from nightfold.consolidation.night import Night, Outcome
+from nightfold.consolidation.learned_edges import LearnedEdges
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.memory.wording import counted
+
+SPARSIFIED = "sparsified_seen"  # When the latest edge that this step has seen grew.
 
 
 def spectral_sparsification(night: Night) -> Outcome:
-    return Outcome("not built", skipped=True)
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep leaves the graph's shape alone", skipped=True)
+    edges = LearnedEdges(night)
+    if not (grown := edges.grown_since(night.learned(SPARSIFIED))):
+        return Outcome("no learned edge has grown", skipped=True)
+    from nightfold.graph.sparsify import redundant_edges  # SciPy would slow every start.
+
+    weights = edges.weights()
+    redundant = redundant_edges(weights, grown, pulse=night.pulse)
+    changes = Changes(edges=edges.lowered(dict.fromkeys(redundant, 0.0)), learned={(SPARSIFIED, ""): edges.latest})
+    if not redundant:
+        return Outcome("no learned edge is redundant", changes, skipped=True)
+    summary = f"dropped {len(redundant):,} of {counted(len(weights), 'learned edge')} as redundant"
+    return Outcome(summary, changes, {"edges": edges.counts(changes.edges)})

@@ -1,0 +1,13 @@
+"""Two names that may be one concept. Accepting makes them one in the graph, and rewrites no file."""
+
+from __future__ import annotations
+
+from nightfold.consolidation.night import Changes
+from nightfold.consolidation.review.proposal import Proposal
+from nightfold.memory.aliases import as_one, names_of
+from nightfold.memory.store import Store
+
+
+def accept(store: Store, proposal: Proposal) -> Changes:
+    canonical, alias = (names_of(store.state, proposal.payload[role]) for role in ("canonical", "alias"))
+    return Changes(learned=dict(as_one([*canonical, *alias])))

@@ -1,0 +1,83 @@
+"""Which edges a graph can spare: those whose ends are well joined by other paths, and have stronger edges."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Callable, Container, Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import minimum_spanning_tree
+
+from nightfold.graph.downscale import Pair
+from nightfold.graph.resistance import Floats, leverages, random_signs
+
+STRONGEST_KEPT = 9  # Edges of each concept.
+MOST_LEVERAGE = 0.25  # An edge that carries more of the current between its ends is not redundant.
+# Parallel edges each look redundant because of the others, so only this share goes before the next estimate.
+_SHARE_PER_ROUND = 0.25
+
+
+def redundant_edges(
+    edges: Mapping[Pair, float],
+    near: Container[str] | None = None,
+    *,
+    seed: int = 0,
+    pulse: Callable[[], None] = lambda: None,
+) -> list[Pair]:
+    """Of the edges with an end in `near`, if given. No component splits, and what is left has no redundant edge."""
+    pairs = sorted(edges)
+    if not pairs:
+        return []
+    numbers: dict[str, int] = {}
+    ends = np.array([[numbers.setdefault(name, len(numbers)) for name in pair] for pair in pairs], np.int64)
+    weights = np.array([edges[pair] for pair in pairs], np.float64)
+    # So that edges which have faded alike stay tied, whatever the rounding.
+    weights = (weights / weights.max()).astype(np.float32).astype(np.float64)
+    may_go = np.array([near is None or a in near or b in near for a, b in pairs])
+    signs, kept = random_signs(pairs, seed), np.arange(len(pairs))
+    while dropped := _round(ends[kept], weights[kept], signs[kept], may_go[kept], pulse):
+        kept = np.delete(kept, dropped)
+    return [pairs[edge] for edge in np.setdiff1d(np.arange(len(pairs)), kept)]
+
+
+def _round(
+    ends: NDArray[np.int64],
+    weights: Floats,
+    signs: NDArray[np.int8],
+    may_go: NDArray[np.bool_],
+    pulse: Callable[[], None],
+) -> list[int]:
+    """The edges to drop on one estimate, the most redundant first."""
+    may_go = may_go & (np.bincount(ends.ravel())[ends].min(axis=1) > STRONGEST_KEPT)
+    if not may_go.any():
+        return []
+    leverage = leverages(ends, weights, signs, pulse)
+    candidates = np.flatnonzero(may_go & (leverage < MOST_LEVERAGE) & ~_spanning_forest(ends, weights, leverage))
+    ranked: list[list[float]] = [[] for _ in range(ends.max() + 1)]  # Each concept's weights, lightest first.
+    rows, amounts = ends.tolist(), weights.tolist()
+    for edge in np.argsort(weights).tolist():
+        for end in rows[edge]:
+            ranked[end].append(amounts[edge])
+    pulse()
+    dropped = list[int]()
+    for edge in candidates[np.argsort(leverage[candidates], kind="stable")].tolist():
+        sides, weight = [ranked[end] for end in rows[edge]], amounts[edge]
+        if all(len(side) > STRONGEST_KEPT and side[-STRONGEST_KEPT - 1] >= weight for side in sides):
+            for side in sides:
+                del side[bisect_left(side, weight)]
+            dropped.append(edge)
+            if len(dropped) >= _SHARE_PER_ROUND * len(rows):
+                break
+    return dropped
+
+
+def _spanning_forest(ends: NDArray[np.int64], weights: Floats, leverage: Floats) -> NDArray[np.bool_]:
+    """The heaviest. It holds each component together however wrong the estimates are."""
+    best_first, size = np.lexsort((-leverage, -weights)), ends.max() + 1
+    a, b = ends[best_first].T.astype(np.int32)
+    places = sparse.csr_array((np.arange(1.0, len(ends) + 1), (a, b)), shape=(size, size))
+    chosen = np.zeros(len(ends), np.bool_)
+    chosen[best_first[minimum_spanning_tree(places).data.astype(np.int64) - 1]] = True
+    return chosen
