@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
@@ -15,10 +16,14 @@ from nightfold.consolidation.chat import answers, attempts
 from nightfold.consolidation.chat.queue import Entry, Message, find_entry
 from nightfold.consolidation.chat.recording import record_exchange
 from nightfold.consolidation.chat.webhook import Webhook
+from nightfold.consolidation.llm.answering import llm_answer
+from nightfold.consolidation.llm.client import open_llm
 from nightfold.consolidation.manager import board
 from nightfold.consolidation.prime import read_prime
 from nightfold.memory.errors import InvalidInput, NightfoldError
+from nightfold.memory.progress import Paused
 from nightfold.memory.search.query import MAX_QUERY_CHARACTERS
+from nightfold.memory.search.recall import Recalled
 
 if TYPE_CHECKING:
     from nightfold.api.service import Nightfold
@@ -35,6 +40,7 @@ class Answerer:
         self._webhook = Webhook(url) if (url := self._store.settings.webhook_url) else None
         self._lock = attempts.answering_lock(self._store)
         self._closing = threading.Event()
+        self._llm = open_llm(self._store, self._stop_if_closing)
         self._thread = threading.Thread(target=self._run, name="nightfold-answer", daemon=True)
         self._tidied: datetime | None = None
 
@@ -116,8 +122,17 @@ class Answerer:
             }
             return self._webhook.ask(message.message_id, payload)
         passages = answers.relevant(self._store, self._store.model.ready(), question, passages)
-        answer = answers.write_answer(question, passages)
+        answer = self._in_llm_words(question, passages) or answers.write_answer(question, passages)
         return f"{answer} {found.notice}" if found.notice and answer == answers.NOTHING else answer
+
+    def _in_llm_words(self, question: str, passages: list[Recalled]) -> str | None:
+        with suppress(Paused):  # A server that is shutting down answers at once, from the passages.
+            return llm_answer(self._llm, question, passages) if self._llm else None
+        return None
+
+    def _stop_if_closing(self) -> None:
+        if self._closing.is_set():
+            raise Paused
 
     def _record(self) -> None:
         for entry, is_recalled in attempts.unrecorded(self._store):

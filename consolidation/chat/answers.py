@@ -20,6 +20,7 @@ from nightfold.memory.wikilinks import without_brackets
 
 NOTHING = "I have nothing in memory about that."
 NO_SUBJECT = "I'm here. Ask me about anything in your notes."
+OUTDATED = "No longer current: "
 _MOST_PASSAGES = 3
 _BEST_WORDS, _OTHER_WORDS = 80, 45
 # Recall ranks, and always has a best passage. Whether that is an answer takes an absolute measure.
@@ -112,22 +113,26 @@ def _fit(store: Store, reading: Reading, passage: Recalled) -> float:
 
 
 def write_answer(question: str, passages: Sequence[Recalled]) -> str:
-    asked, said = _stems(question), set[str]()
+    said = set[str]()
     quotes, sources = list[str](), list[str]()
     for passage in passages:
-        text = _excerpt(passage.text, asked, _OTHER_WORDS if quotes else _BEST_WORDS)
+        text = excerpt(passage.text, question, _OTHER_WORDS if quotes else _BEST_WORDS)
         if len(quotes) == _MOST_PASSAGES or len((stems := _stems(text)) & said) >= _REPEATED_SHARE * len(stems):
             continue
         said |= stems
-        number = f"[{len(quotes) + 1}]"
-        quotes.append(f"{'No longer current: ' if passage.superseded else ''}{text} {number}")
-        sources.append(f"{number} {passage.uri}, line {passage.line}, {passage.date}")
+        number = len(quotes) + 1
+        quotes.append(f"{OUTDATED if passage.superseded else ''}{text} [{number}]")
+        sources.append(citation(number, passage))
     return "\n\n".join([*quotes, "\n".join(sources)]) if quotes else NOTHING
 
 
-def _excerpt(text: str, asked: set[str], budget: int) -> str:
+def citation(number: int, passage: Recalled) -> str:
+    return f"[{number}] {passage.uri}, line {passage.line}, {passage.date}"
+
+
+def excerpt(text: str, question: str, budget: int) -> str:
     """The run of whole sentences within the budget that has most words of the question; the earliest, if several."""
-    sentences = _sentences(text)
+    sentences, asked = _sentences(text), _stems(question)
     runs = []
     for start in range(len(sentences)):
         end = start + 1

@@ -14,6 +14,7 @@ from nightfold.consolidation.llm import meter, setbacks
 from nightfold.consolidation.llm.endpoint import Endpoint, Failure, llm_key
 from nightfold.consolidation.llm.meter import tokens_spent
 from nightfold.consolidation.llm.prompts import Turns, turns_for
+from nightfold.consolidation.sweeps.attempts import MOST_FAILURES
 from nightfold.memory.secrets import MASK, mask
 from nightfold.memory.store import Store
 
@@ -38,20 +39,19 @@ class Llm:
         self._endpoint = Endpoint(store)
         self._failed_in_a_row = 0
         self.notice = ""  # Why the last question got no reply.
-        self.is_stopped = False  # Whether that was an outage or the cap, and no fault of the question.
 
     def ask(self, purpose: str, prompt: str, most_tokens: int) -> str | None:
         """`purpose` names a table in prompts.toml."""
         store, prompt = self._store, _masked(prompt)
         turns, key = turns_for(purpose, prompt), self._key(purpose, prompt, most_tokens)
-        self.notice, self.is_stopped = "", False
+        self.notice = ""
         if cached := store.state.value("SELECT reply FROM llm_replies WHERE key = ?", (key,)):
             return str(cached)
         if self.is_parked(purpose, prompt, most_tokens):
-            self.notice = f"it is parked after {setbacks.MOST_FAILURES} failures"
+            self.notice = f"it is parked after {MOST_FAILURES} failures"
             return None
         if outage := setbacks.outage(store, self._run_id):
-            self.notice, self.is_stopped = outage, True
+            self.notice = outage
             return None
         try:
             reply = self._persist(purpose, turns, most_tokens, key)
@@ -60,7 +60,6 @@ class Llm:
             return None
         if reply is None:
             self.notice = f"llm_tokens ({store.settings.llm_tokens:,} in 24 hours) leaves no room for another call"
-            self.is_stopped = True
         return reply
 
     def is_parked(self, purpose: str, prompt: str, most_tokens: int) -> bool:
@@ -137,7 +136,7 @@ class Llm:
             self._failed_in_a_row += 1
             setbacks.count_failure(self._store, key, prompt, failure.cause)
         if failure.kind != "item" or self._failed_in_a_row >= _MOST_IN_A_ROW:
-            self.is_stopped, self._failed_in_a_row = True, 0
+            self._failed_in_a_row = 0
             setbacks.record_outage(self._store, self._run_id, failure.cause, failure.retry_after)
             _log.warning("The LLM is out of use: %s.", failure.cause)
 

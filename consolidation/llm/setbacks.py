@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 
 from nightfold.consolidation.llm.meter import DAY_SECONDS
+from nightfold.consolidation.sweeps.attempts import MOST_FAILURES
 from nightfold.memory.store import Store
 from nightfold.memory.wording import clipped
 
-MOST_FAILURES = 3
 _JOB, _OUTAGE = "llm", "llm_outage"
 _OUTAGE_SECONDS = 300
 

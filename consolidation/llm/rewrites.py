@@ -1,0 +1,62 @@
+"""Whether a rewrite may take a statement's place, as far as words alone can tell. Doubt keeps the old one."""
+
+from __future__ import annotations
+
+import re
+
+from nightfold.consolidation.distil.vocabulary import specific_words, words
+from nightfold.consolidation.llm.grounding import figures, invention, is_negated
+from nightfold.memory.phrases import Phrase, link_concepts
+from nightfold.memory.sleep_block import Entry
+from nightfold.memory.wikilinks import links_in_line, without_brackets
+
+_LEAST_KEPT = 0.8  # Of the statement's specific words. "The kiln has a problem" is entailed, and useless.
+_MOST_GROWTH = 1.3
+_PERSONAL = re.compile(r"\b(?:I|[Ww]e|[Oo]ur|us|[Mm]y|me)\b")
+_EPISODIC = specific_words("decided chose choose agreed learned lesson turns found realised realized insight root")
+# Without one of these, what is left is still entailed, or seems so, yet says more or less than was meant.
+_QUALIFIERS = re.compile(
+    r"(?i)\b(?:if|unless|until|except|only|every|may|might|probably|sometimes|usually|nearly|almost|most|some)\b"
+)
+_FINISHED = re.compile(r"[.!。][\"”)`]*$")
+
+
+def tidied(reply: str) -> str:
+    text = " ".join(without_brackets(reply).split())
+    return text[1:-1] if re.fullmatch(r'"[^"]*"|“[^“”]*”', text) else text
+
+
+def premise_of(entry: Entry) -> str:
+    return " ".join(dict.fromkeys(without_brackets(source.quote) for source in entry.sources))
+
+
+def relinked(entry: Entry, rewrite: str) -> str:
+    """The rewrite with the statement's links."""
+    phrases = [Phrase(link.target, link.concept, 1.0) for link in links_in_line(entry.text) if link.concept]
+    return link_concepts(rewrite, phrases)
+
+
+def flaw(entry: Entry, rewrite: str) -> str | None:
+    old = without_brackets(entry.text)
+    if words(rewrite) == words(old):
+        return "unchanged"
+    if not _FINISHED.search(rewrite) or len(rewrite) > _MOST_GROWTH * len(old):
+        return "rambled"
+    if found := invention(rewrite, f"{old} {premise_of(entry)}"):
+        return found
+    if is_negated(old) != is_negated(rewrite) or _qualifiers(old) - _qualifiers(rewrite):
+        return "changed the claim"
+    if _concepts(entry.text) - _concepts(relinked(entry, rewrite)):
+        return "lost a link"
+    specific = specific_words(old) - _EPISODIC
+    if figures(old) - figures(rewrite) or len(specific & specific_words(rewrite)) < _LEAST_KEPT * len(specific):
+        return "lost detail"
+    return "still personal" if _PERSONAL.search(rewrite) else None
+
+
+def _qualifiers(text: str) -> set[str]:
+    return set(_QUALIFIERS.findall(text.lower()))
+
+
+def _concepts(text: str) -> set[str]:
+    return {link.concept or link.raw for link in links_in_line(text)}
