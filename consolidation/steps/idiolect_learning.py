@@ -16,7 +16,7 @@ from nightfold.memory.wording import counted
 _PAIRS = "idiolect_pairs"  # By the two names, with ` = ` between them: where the pair was learned.
 _SEEN = "idiolect_seen"  # How far passages and searches have been read, and the pairs that searches gave.
 _WRITTEN, _SEARCHED = "written", "searched"
-_MOST_MEANINGS = 2  # A name with more says too little about any of them.
+_MOST_MEANINGS = 3  # A name with more says too little about any of them.
 _SHOWN = 3
 _EXTENT = "SELECT coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'passages'), 0), passages FROM totals"
 
@@ -57,10 +57,10 @@ def _from_text(night: Night, known: list[Names], changes: Changes) -> list[Names
     added = store.index.value("SELECT count(*) FROM passages WHERE id > ?", (seen,))
     # A rebuilt index numbers the passages anew. Only a deletion can take a definition away.
     found, is_any_gone = defined_after(night, seen if seen <= last else 0, last), count < counted_then + added
-    pairs = []
+    pairs, unshaken = [], set() if is_any_gone else {*known}
     for names in dict.fromkeys([*known, *found]):
         night.pulse()
-        if (names in known and not is_any_gone) or still_holds(store, names):
+        if names in unshaken or still_holds(store, names):
             pairs.append(names)
     return pairs
 
