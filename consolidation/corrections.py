@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from nightfold.consolidation.forgotten import quotes_any, tombstone
+from nightfold.consolidation.forgotten import CORRECTION, quotes_any, tombstone
 from nightfold.consolidation.journal import commit_alone
 from nightfold.consolidation.night import Changes, NoteChange
 from nightfold.consolidation.review.inbox import waiting
 from nightfold.consolidation.review.proposal import PROPOSALS
-from nightfold.consolidation.statement_lookup import Located
+from nightfold.consolidation.statement_lookup import Located, statements_like
 from nightfold.memory import frontmatter
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.note import DISTILLED
@@ -20,7 +20,6 @@ from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, uri_of
 from nightfold.memory.wikilinks import without_brackets
 
-CORRECTION = "correction"  # The kind of a statement that is a person's own words.
 _MOST_CHARACTERS = 2_000
 
 
@@ -32,6 +31,7 @@ class Amended:
     new: str | None  # None if it was forgotten.
     sources: tuple[str, ...]  # The sessions that still hold the old words.
     trashed: bool  # It was all that the note said.
+    alike: tuple[str, ...]  # Statements that are still kept, and may say the same.
 
 
 def forget(store: Store, found: Located) -> Amended:
@@ -64,7 +64,8 @@ def _amend(store: Store, found: Located, change: NoteChange, words: str | None) 
     # The cause is shown in the history, which must not go on repeating the words.
     report = commit_alone(store, f"{'Corrected' if words else 'Forgot'} a statement in {uri}", changes)
     sources = tuple(dict.fromkeys(source.uri for source in entry.sources if store.vault.holds(path_of(source.uri))))
-    return Amended(report.run_id, uri, without_brackets(entry.text), words, sources, change.trash)
+    alike = tuple(statements_like(store, entry.text, besides=words))
+    return Amended(report.run_id, uri, without_brackets(entry.text), words, sources, change.trash, alike)
 
 
 def _is_whole_note(store: Store, found: Located) -> bool:

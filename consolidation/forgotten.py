@@ -1,4 +1,4 @@
-"""What people had sleep forget or correct, and the filter that keeps any step from bringing it back.
+"""What people had sleep forget or correct, and the filter that keeps any step from overruling them.
 
 Every step's outcome must pass `withhold` before the night accepts it.
 """
@@ -16,12 +16,13 @@ from nightfold.consolidation.marks import REFUSED, fingerprint
 from nightfold.consolidation.night import Night, NoteChange, Outcome
 from nightfold.consolidation.report import NoteReport
 from nightfold.memory.index.words import words_of
-from nightfold.memory.sleep_block import Entry, Source
-from nightfold.memory.vault import path_of
+from nightfold.memory.sleep_block import Entry, Source, read_block
+from nightfold.memory.vault import path_of, uri_of
 from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 FORGOTTEN = "forgotten"  # The topic in state.db, by fingerprint: the statement, and the quotes that it rested on.
+CORRECTION = "correction"  # The kind of a statement that is a person's own words.
 _TELLING_WORDS = 6  # A shorter quote may well recur in a session about something else.
 _SHARED_WORDS = 2  # With fewer in common, two statements are not compared.
 _NEAR_COSINE = 0.6
@@ -58,12 +59,13 @@ def quotes_any(sources: Sequence[Source], old: Sequence[Source]) -> bool:
 
 
 def withhold(night: Night, outcome: Outcome) -> Outcome:
-    """The outcome without the statements that would bring a forgotten one back."""
-    entries = [entry for note in outcome.changes.notes for entry in note.entries]
-    if not entries or not (stored := night.store.state.all_learned(FORGOTTEN)):
+    """The outcome without what would bring a forgotten statement back, or revise a correction."""
+    if not outcome.changes.notes:
         return outcome
-    forgotten = [wording for one in stored.values() for wording in _wordings(one)]
-    if not (returning := _returning(night, entries, forgotten)):
+    outcome = _sparing_corrections(night, outcome)
+    entries = [entry for note in outcome.changes.notes for entry in note.entries]
+    forgotten = [wording for one in night.store.state.all_learned(FORGOTTEN).values() for wording in _wordings(one)]
+    if not forgotten or not (returning := _returning(night, entries, forgotten)):
         return outcome
     notes = [kept for note in outcome.changes.notes if (kept := _without(note, returning))]
     dropped = {note.path for note in outcome.changes.notes} - {note.path for note in notes}
@@ -72,6 +74,34 @@ def withhold(night: Night, outcome: Outcome) -> Outcome:
         findings["notes"] = _reports_without(findings["notes"], returning, dropped)
     summary = f"{outcome.summary}; withheld {counted(len(returning), 'forgotten statement')}"
     return replace(outcome, summary=summary, changes=replace(outcome.changes, notes=notes), findings=findings)
+
+
+def _sparing_corrections(night: Night, outcome: Outcome) -> Outcome:
+    """A correction that a later fact seems to replace stays as it is, and the report says so."""
+    notes, spared, warnings = [], set[str](), []
+    for note in outcome.changes.notes:
+        own = _corrections_in(night, note.path) if note.revisions else set()
+        refused = [revision for revision in note.revisions if without_brackets(revision.text) in own]
+        spared.update(without_brackets(revision.text) for revision in refused)
+        warnings += [
+            f"Your correction “{without_brackets(revision.text)}” in {uri_of(note.path)} may be out of date. "
+            f"See {revision.detail}."
+            for revision in refused
+            if revision.action == "retire"
+        ]
+        kept = replace(note, revisions=[revision for revision in note.revisions if revision not in refused])
+        notes += [kept] if not refused or kept.entries or kept.revisions else []
+    if not spared:
+        return outcome
+    findings = outcome.findings | {"warnings": outcome.findings.get("warnings", night.report.warnings) + warnings}
+    if "superseded" in findings:
+        findings["superseded"] = [pair for pair in findings["superseded"] if pair.old not in spared]
+    return replace(outcome, changes=replace(outcome.changes, notes=notes), findings=findings)
+
+
+def _corrections_in(night: Night, path: str) -> set[str]:
+    block = read_block(night.store.vault.read(path).text) if night.store.vault.holds(path) else None
+    return {without_brackets(entry.text) for entry in (block.entries if block else ()) if entry.kind == CORRECTION}
 
 
 def _wordings(stored: dict[str, Any]) -> list[_Forgotten]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from nightfold.consolidation.forgotten import spelled_out
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
-from nightfold.memory.index.words import query_words, stem, words_of
+from nightfold.memory.index.words import query_words, stem
 from nightfold.memory.lookup import resolve
 from nightfold.memory.sleep_block import Entry, read_block
 from nightfold.memory.store import Store
@@ -17,6 +17,7 @@ from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import clipped, counted
 
 _MOST_LISTED = 5
+_ALIKE = 0.6  # The share of the shorter one's words that two statements have in common.
 _STATEMENTS = """SELECT path, title, line, text FROM passages JOIN notes ON notes.id = note_id
     WHERE is_statement AND (?1 IS NULL OR path = ?1) ORDER BY path, line"""
 
@@ -59,6 +60,20 @@ def find_statement(store: Store, words: str = "", identifier: str = "", line: in
     return _located(store, fitting[0])
 
 
+def statements_like(store: Store, text: str, besides: str | None) -> list[str]:
+    """Others that say much the same, each as its note, line and words. Sleep merges two only when it is sure."""
+    own, alike = _stems(text), []
+    for row in (_Row(*row) for row in store.index.rows(_STATEMENTS, (None,))):
+        other = _stems(row.text)
+        if row.text != besides and len(own & other) >= max(_ALIKE * min(len(own), len(other)), 3):
+            alike.append(_described(row))
+    return alike[:_MOST_LISTED]
+
+
+def _stems(text: str) -> set[str]:
+    return {stem(word) for word in query_words(without_brackets(text))}
+
+
 def _saying(rows: list[_Row], words: str) -> list[_Row]:
     """A whole statement goes before those that only contain it."""
     wanted = spelled_out(words)
@@ -67,16 +82,17 @@ def _saying(rows: list[_Row], words: str) -> list[_Row]:
 
 
 def _nearest(rows: list[_Row], words: str) -> list[_Row]:
-    wanted = set(map(stem, query_words(words)))
-    shared = {row: len(wanted.intersection(map(stem, words_of(row.text)))) for row in rows}
+    wanted = _stems(words)
+    shared = {row: len(wanted & _stems(row.text)) for row in rows}
     return sorted((row for row in rows if shared[row]), key=lambda row: -shared[row])
 
 
 def _listed(rows: Sequence[_Row]) -> str:
-    return "".join(
-        f"\n- {uri_of(row.path)}, line {row.line}: {clipped(without_brackets(row.text), 160)}"
-        for row in rows[:_MOST_LISTED]
-    )
+    return "".join(f"\n- {_described(row)}" for row in rows[:_MOST_LISTED])
+
+
+def _described(row: _Row) -> str:
+    return f"{uri_of(row.path)}, line {row.line}: {clipped(without_brackets(row.text), 160)}"
 
 
 def _located(store: Store, row: _Row) -> Located:

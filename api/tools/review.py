@@ -142,6 +142,7 @@ def _amendment(amended: Amended) -> Reply:
     lines += [f"- Now: {amended.new}"] if amended.new else []
     lines += ["The note said nothing else, and is in the trash."] if amended.trashed else []
     lines += [f"The old words are still in {listed(amended.sources)}."] if amended.sources else []
+    lines += ["Still kept, and much alike:", *(f"- {other}" for other in amended.alike)] if amended.alike else []
     return Reply("\n".join([*lines, _undo_hint(amended.run_id)]), asdict(amended))
 
 

@@ -20,6 +20,7 @@ from nightfold.memory.vault import SCHEME, clean_folder, path_of
 from nightfold.memory.wikilinks import without_brackets
 
 DREAM = "dream"  # The kind of proposal, and the tag by which the notes of accepted dreams are found.
+TITLE_OPENING = "Dream: "
 _FOLDER = "dreams"
 _PATIENCE = timedelta(days=30)
 _MOST_CARRIED_OVER = 50
@@ -47,7 +48,7 @@ def lapsed(night: Night) -> list[str]:
 def accept(store: Store, proposal: Proposal) -> Changes:
     """The note is of sleep's own type, so it is never evidence. It has no block, since a hypothesis is no fact."""
     one, two = proposal.payload["subjects"]
-    title = f"Dream: {one} and {two}"
+    title = f"{TITLE_OPENING}{one} and {two}"
     folder = clean_folder(f"{clean_folder(store.settings.notes_folder) or '.'}/{_FOLDER}")
     paths = candidate_paths(folder, slug_of(f"{one} and {two}", keep_hyphens=True))
     path = next(path for path in paths if not store.vault.exists(path))

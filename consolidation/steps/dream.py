@@ -11,7 +11,7 @@ from nightfold.consolidation.evidence import Evidence, Match
 from nightfold.consolidation.marks import DREAMT
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.report import Dream
-from nightfold.consolidation.review.dream import as_proposal, lapsed
+from nightfold.consolidation.review.dream import TITLE_OPENING, as_proposal, lapsed
 from nightfold.consolidation.review.proposal import PROPOSALS, propose
 from nightfold.graph.concepts import normalise
 from nightfold.graph.downscale import pair_of
@@ -120,7 +120,8 @@ def _parts(dream: Dream) -> tuple[str, ...]:
 
 def _why(scape: Dreamscape, notes: tuple[Profile, Profile], subjects: tuple[str, str], match: Match) -> str:
     why = f"Nothing links [[{subjects[0]}]] to [[{subjects[1]}]], yet both speak of {_quoted(match.words[:3])}"
-    bridges = shared_neighbours(scape.profiles, *notes)
+    shared = shared_neighbours(scape.profiles, *notes)
+    bridges = [link for link in shared if not link.startswith(f"[[{TITLE_OPENING}")]  # A dream is no evidence.
     return f"{why}, and their notes are both linked with {listed(bridges)}." if bridges else f"{why}."
 
 

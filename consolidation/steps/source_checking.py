@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nightfold.consolidation.corrections import CORRECTION
+from nightfold.consolidation.forgotten import CORRECTION
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.memory.index.terms import look_up

@@ -3,11 +3,14 @@ from datetime import UTC, datetime
 import pytest
 
 from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.report import Superseded
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.revisions import Revision
 from nightfold.memory.sleep_block import Entry, Source, add_to_block, read_block
+from nightfold.memory.vault import path_of
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 RIGHT = "The stoneware is fired in the anagama at Quillon Farm."
@@ -83,6 +86,26 @@ def test_a_correction_is_found_at_once_cites_nothing_and_can_be_undone(slept):
     assert "only turns green" not in slept.file(slept.kiln).read_text()
     slept.service.undo()
     assert slept.files() == before
+
+
+def test_no_step_rewords_or_retires_a_correction(slept):
+    def step(night):
+        revisions = [Revision(RIGHT, "reword", "Wood is used."), Revision(RIGHT, "retire", slept.session)]
+        change = NoteChange(path_of(slept.kiln), "Kiln", revisions=revisions)
+        return Outcome("revised", Changes([change]), {"superseded": [Superseded(RIGHT, "Wood is used.")]})
+
+    slept.service.call("correct_statement", words=GAS, correction=RIGHT)
+    before = slept.files()
+    report = run_sleep(slept.service.store, recipe=(step, wal_journal))
+    assert (report.status, report.superseded, slept.files()) == ("completed", [], before)
+    assert "may be out of date" in report.warnings[-1]
+
+
+def test_the_reply_names_a_twin_that_is_still_kept(slept):
+    twin = "Celadon glaze turns green only in a reduction atmosphere, hence the gas kiln."
+    kept_by_a_step(slept, {twin: Source("memory://elsewhere", 1, twin)})
+    (alike,) = slept.service.call("correct_statement", words=GAS, correction=slept.RESTATED).data["alike"]
+    assert alike == f"memory://kept, line 5: {twin}"
 
 
 def test_a_correction_of_a_notes_only_statement_keeps_the_note(slept):
