@@ -32,7 +32,7 @@ def try_changes(night: Night) -> Recall | Harm:
     }
     notes = proposed.notes if any(note_versions(store.vault, proposed.notes)) else []
     if not (notes or learned) or not (probes := make_probes(night)):
-        return Recall()
+        return night.trail.recall
     with open_trial(night, night.remembering_embedder, with_notes=bool(notes)) as trial:
         return _Hearing(night, trial, probes, Changes(notes, learned=learned, accessed=proposed.accessed)).verdict()
 
@@ -48,6 +48,7 @@ class _Hearing:
         whole = Comparison(self._probes, awake, rested)
         if not whole.loses_any:
             return whole.recall
+        self._night.trail.recall = Comparison(self._probes, awake, awake).recall
         # Step by step, so that one step's gains do not hide another's harm.
         steps, before = self._steps(), awake
         for count, step in enumerate(steps, 1):

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from nightfold.consolidation.pausable import PausableEmbedder
 from nightfold.consolidation.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.remembering import RememberingEmbedder
-from nightfold.consolidation.report import FULL_DEPTHS, Phase, Report
+from nightfold.consolidation.report import FULL_DEPTHS, Phase, Recall, Report
 from nightfold.graph.downscale import Pair, Strength
 from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.progress import Progress
@@ -98,6 +98,9 @@ class Trail:
     placers: set[str] = field(default_factory=set)  # Steps whose statements go through slow wave, which can hold one.
     ranking_values: list[tuple[str, str, str, Any]] = field(default_factory=list)  # Step, topic, key and value.
     reverts: dict[str, Revert] = field(default_factory=dict)  # By step.
+    recall: Recall = field(
+        default_factory=Recall
+    )  # Of the unchanged vault, for a night whose changes are all reverted.
 
 
 class Night:
@@ -158,7 +161,7 @@ class Night:
         report = self.report
         fresh = Report(report.run_id, report.started, report.depth, report.dry_run, cycles=report.cycles)
         vars(report).update(vars(replace(fresh, progress=report.progress, llm_tokens=report.llm_tokens)))
-        self.changes, self.trail = Changes(), Trail(reverts=self.trail.reverts)
+        self.changes, self.trail = Changes(), Trail(reverts=self.trail.reverts, recall=self.trail.recall)
         self.scratch.clear()
 
     @property

@@ -24,6 +24,7 @@ from nightfold.memory.wikilinks import without_brackets
 
 _SEARCHES, _LINKS, _OPENINGS = 30, 20, 10
 _LINKS_READ, _LINKS_OF_A_NOTE = 1_000, 2
+_LINKS_OF_A_SENTENCE, _LEAST_WORDS = 2, 5
 _MOST_CHARACTERS = 300  # Of a probe made from the vault.
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n")
 # Sleep's own notes and statements are on neither end, since it would be judging its work by its work.
@@ -101,10 +102,17 @@ def _from_links(store: Store) -> Iterator[Probe]:
     targets, sources = set[str](), Counter[str]()
     for written, source, target, text in store.index.rows(_NEWEST_LINKS):
         sentence = next((part for part in _SENTENCE_END.split(text or "") if written in part), None)
-        if sentence and target not in targets and sources[source] < _LINKS_OF_A_NOTE:
+        if sentence and _is_telling(sentence) and target not in targets and sources[source] < _LINKS_OF_A_NOTE:
             targets.add(target)
             sources[source] += 1
             yield Probe(_as_query(sentence), target, source)
+
+
+def _is_telling(sentence: str) -> bool:
+    """A property, a bare link or a list of them says nothing of what a person would search for."""
+    return (
+        "::" not in sentence and sentence.count("[[") <= _LINKS_OF_A_SENTENCE and len(sentence.split()) >= _LEAST_WORDS
+    )
 
 
 def _as_query(text: str) -> str:

@@ -174,7 +174,7 @@ def test_a_step_that_is_reverted_night_after_night_says_so_and_rests(shop):
     assert [report.steps[0].status for report in reports] == ["reverted"] * 3 + ["skipped", "reverted"]
     assert reports[2].steps[0].reason.endswith("that makes 3 sleeps in a row")
     assert "reverted it in 3 sleeps in a row" in reports[3].warnings[-1]
-    assert reports[3].recall == Recall()
+    assert [report.recall for report in reports[2:4]] == [Recall(1, 1, 1), Recall()]
 
 
 def test_only_the_statements_to_blame_are_held_back_and_they_are_not_lost(open_studio):
