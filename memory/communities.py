@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from nightfold.graph.communities import likeliest_community
-from nightfold.memory.aliases import renamed
+from nightfold.memory.aliases import Names
 from nightfold.memory.concept_graph import ConceptGraph
 from nightfold.memory.database import as_json
 from nightfold.memory.store import Store
@@ -62,7 +62,8 @@ class Communities:
         self._connection = connection
         self._path = store.vault.state_folder / FILE_NAME
         self._graph = ConceptGraph(store)
-        self._settings, self._state = store.settings, store.state
+        self._names = Names(store.state)
+        self._settings = store.settings
 
     def _rows(self, sql: str, *parameters: Any) -> list[Any]:
         if not self._connection:
@@ -94,7 +95,7 @@ class Communities:
     def ids(self, names: Iterable[str]) -> dict[str, int]:
         """A concept newer than the file joins its neighbours' community. One without edges, or a hub, has none."""
         live = [name for name in names if name in self._graph]
-        shown = renamed(self._state, live)
+        shown = self._names.renamed(live)
         canonical = {name: one for name in live if (one := shown.get(name, name))}
         stored = self._stored_ids(canonical.values())
         ids = {name: stored[one] for name, one in canonical.items() if one in stored}
@@ -117,7 +118,7 @@ class Communities:
             if len(found) == settings.community_max_siblings:
                 break
             # The file may be older than an alias or a hub.
-            is_current = other in self._graph and renamed(self._state, [other]).get(other, other) == other
+            is_current = other in self._graph and self._names.renamed([other]).get(other, other) == other
             if is_current and other != name and other not in shown:
                 found.append(Sibling(other, shared, overlap))
         return found

@@ -9,7 +9,7 @@ from itertools import islice
 
 from nightfold.graph.communities import WeightedEdge
 from nightfold.graph.downscale import Pair, Strength, pair_of
-from nightfold.memory.aliases import names_of, renamed
+from nightfold.memory.aliases import Names, renamed
 from nightfold.memory.database import Database, as_json
 from nightfold.memory.embedding.model import Vectors
 from nightfold.memory.store import Store
@@ -78,6 +78,7 @@ class ConceptGraph:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._names = Names(store.state)
 
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and (self._is_live(name) or any(map(self._is_live, self._other_names(name))))
@@ -90,7 +91,7 @@ class ConceptGraph:
 
     def aliases(self, name: str) -> list[str]:
         """All the names of the concept, the canonical one first."""
-        return names_of(self._store.state, name)
+        return self._names.of(name)
 
     def canonical(self, name: str) -> str:
         return self.aliases(name)[0]
@@ -117,7 +118,7 @@ class ConceptGraph:
         query = "SELECT iif(a = ?1, b, a), strength, as_of FROM edges WHERE a = ?1 OR b = ?1"
         if not (rows := [row for one in own for row in state.rows(query, (one,))]):
             return edges
-        shown, faded_to = renamed(state, [row[0] for row in rows]), state.learned(DOWNSCALED_AT) or 0.0
+        shown, faded_to = self._names.renamed([row[0] for row in rows]), state.learned(DOWNSCALED_AT) or 0.0
         for learned_as, amount, as_of in rows:
             other = shown.get(learned_as, learned_as)
             if other and other not in own and (other in edges or other in self):
@@ -137,7 +138,7 @@ class ConceptGraph:
             asked = {"id": index.value("SELECT id FROM concepts WHERE name = ?", (name,)), "name": name}
             for other, path in index.execute(_JOINED, asked):
                 paths.setdefault(other, []).append(path)
-        for other, shown in renamed(self._store.state, paths).items():
+        for other, shown in self._names.renamed(paths).items():
             if other != shown and (moved := paths.pop(other, None)) and shown:
                 paths[shown] = sorted({*paths.get(shown, ()), *moved})
         paths.pop(own[0], None)
@@ -153,7 +154,7 @@ class ConceptGraph:
             ids, cosines = self._store.concept_vectors.nearest(vector, asked)
             query = f"SELECT id, name FROM concepts WHERE id IN (SELECT value FROM json_each(?)) AND {IS_LIVE}"
             names = dict(map(tuple, self._store.index.execute(query, (as_json(ids.tolist()),))))
-            shown, found = renamed(self._store.state, names.values()), dict[str, float]()
+            shown, found = self._names.renamed(names.values()), dict[str, float]()
             for id_, cosine in zip(ids.tolist(), cosines.tolist(), strict=True):
                 if id_ in names and (name := shown.get(names[id_], names[id_])):
                     found.setdefault(name, cosine)

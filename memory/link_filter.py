@@ -29,7 +29,7 @@ def _read(store: Store) -> tuple[dict[str, str], str | None]:
 
 
 def banned_concepts(store: Store) -> dict[str, str]:
-    """The reason for each normalised name, from the file and from review. An unusable file bans nothing, and is logged."""
+    """Reasons by normalised name, from the file and from review. An unusable file bans nothing, and is logged."""
     banned, problem = _read(store)
     if problem:
         _log.warning(problem)

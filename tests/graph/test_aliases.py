@@ -8,14 +8,15 @@ SAME = """agent=agents, Query=Queries, cache=caches, process=processes, index=in
     llm=llms, CRDT=CRDTs, embedding=embeddings, context window=context windows, status=statuses, alias=aliases,
     data set=dataset, e-mail=emails, front matter=frontmatter, pre-commit=precommit, gpt-4=gpt4, set-up=setup,
     colour=color, behaviours=behavior, tokenisation=tokenization, data centre=datacenter, licence=license,
-    modelling=modeling, analyse=analyze, artefact=artifact, wiki link=wikilink, bug=bugs, key=keys"""
-DOUBTFUL = """team=teams, rail=Rails, future=futures, common=commons, tool registry=ToolRegistry, metre=meter,
-    now here=nowhere, the rapist=therapist, programme=program, ec=ecs, base=bases"""
+    modelling=modeling, analyse=analyze, artefact=artifact, wiki link=wikilink, bug=bugs, key=keys,
+    node=nodes, cookie=cookies, schema=schemas, release=releases, token=tokens, queue=queues, proxy=proxies, pipe=pipes"""
+DOUBTFUL = """team=teams, rail=Rails, future=futures, basic=basics, tool registry=ToolRegistry, metre=meter,
+    now here=nowhere, the rapist=therapist, programme=program, gke=gkes, base=bases"""
 DISTINCT = """v1=v2, v1-1=v11, python 3.1=python 3.11, new=news, http=https, window=windows, aw=aws, io=ios, cs=css,
     NAT=NATS, cor=cors, panda=pandas, redi=redis, economic=economics, William=Williams, four=for, tour=tor,
     mourning=morning, re-sign=resign, co-op=coop, c=c#, 1990=1990s, k8=k8s, les=less, bu=bus, fake new=fake news,
     plain http=plain https, next.j=next.js, prise=prize, filling=filing, canva=canvas, CM=CMS, dn=dns, good=goods,
-    cut=cute, pas=pass, op=ops, brace=bras, car=cares, plan=planes, rat=rates, sit=sites"""
+    cut=cute, pas=pass, op=ops, brace=bras, car=cares, plan=planes, rat=rates, sit=sites, nod=nodes, run=runes"""
 
 
 def verdict(pair):
