@@ -103,7 +103,7 @@ class Answers:
         distilled = next((s for s in self._distilled if sources[0] in s.sources), None)
         if distilled and (distilled.sources == sources or self._is_refused(distilled)):
             return distilled
-        return self._alone(candidate, sources, passage) or distilled
+        return distilled if leans_back(candidate.text) else self._alone(candidate, sources, passage)
 
     def _is_refused(self, statement: Statement) -> bool:
         return bool(self._night.learned(REFUSED, fingerprint(statement.text)))
@@ -111,7 +111,7 @@ class Answers:
     def _alone(self, candidate: Candidate, sources: tuple[Source, ...], passage: Recalled) -> Statement | None:
         session = self._session
         turn = session.turns[candidate.first.turn]
-        if candidate.marks & _PASSING or leans_back(candidate.text) or _LISTENER.search(masked(candidate.text)):
+        if candidate.marks & _PASSING or _LISTENER.search(masked(candidate.text)):
             return None
         text = name_subject(
             as_sentence(resolve_dates(candidate.text, turn.when.date()) if turn.when else candidate.text), []

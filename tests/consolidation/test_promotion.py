@@ -16,7 +16,7 @@ QUESTIONS = ("where is the spare key", "glaze cupboard key", "what is behind the
 
 @pytest.fixture
 def studio(open_studio):
-    return open_studio(model="none")
+    return open_studio(model="none", promote_score=50)  # So that replay keeps nothing by itself.
 
 
 def sleep(studio, **options):
@@ -73,8 +73,7 @@ def test_a_forgotten_or_corrected_statement_is_not_promoted_again(studio, correc
     assert not sleep(studio).notes
 
 
-def test_a_waiting_statement_needs_one_question_fewer(open_studio):
-    studio = open_studio(model="none", promote_score=50)
+def test_a_waiting_statement_needs_one_question_fewer(studio):
     studio.talk("firing", studio.DECISION)
     assert sleep(studio).waiting
     ask(studio, "which kiln for stoneware", "why does celadon glaze turn green")
@@ -98,13 +97,17 @@ def test_a_secret_is_not_promoted(studio):
     assert not sleep(studio).notes
 
 
-def test_probes_are_no_recalls(studio):
-    uri = studio.talk("keys", TURN)
+def test_sleeps_own_searches_are_no_recalls(open_studio):
+    studio = open_studio(model="none")
     studio.talk("firing", studio.DECISION)
     assert sleep(studio).recall.probes
     sleep(studio)
     assert not studio.service.store.state.rows("SELECT * FROM recalls")
-    studio.service.pin_probe(QUESTIONS[0], uri)
+
+
+def test_a_question_that_judges_sleep_does_not_count(open_studio):
+    studio = open_studio(model="none", disabled_steps="episodic_consolidation")
+    studio.service.pin_probe(QUESTIONS[0], studio.talk("keys", TURN))
     ask(studio, *QUESTIONS)
     assert not sleep(studio).notes
 
