@@ -1,11 +1,13 @@
-"""Whether a rewrite may take a statement's place, as far as words alone can tell. Doubt keeps the old one."""
+"""Whether a rewrite may take a statement's place, short of asking the NLI model. Doubt keeps the old one."""
 
 from __future__ import annotations
 
 import re
 
+from nightfold.consolidation.distil import same_fact
 from nightfold.consolidation.distil.vocabulary import specific_words, words
 from nightfold.consolidation.llm.grounding import figures, invention, is_negated
+from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.phrases import Phrase, link_concepts
 from nightfold.memory.sleep_block import Entry
 from nightfold.memory.wikilinks import links_in_line, without_brackets
@@ -52,6 +54,13 @@ def flaw(entry: Entry, rewrite: str) -> str | None:
     if figures(old) - figures(rewrite) or len(specific & specific_words(rewrite)) < _LEAST_KEPT * len(specific):
         return "lost detail"
     return "still personal" if _PERSONAL.search(rewrite) else None
+
+
+def would_merge(embedder: Embedder | None, entry: Entry, rewrite: str) -> bool:
+    """Whether the statement, if it were said again, would be known for the same fact, and add a source and no copy."""
+    old = without_brackets(entry.text)
+    vectors = embedder.embed([rewrite, old]) if embedder else None
+    return same_fact(rewrite, old, None if vectors is None else float(vectors[0] @ vectors[1]))
 
 
 def _qualifiers(text: str) -> set[str]:

@@ -67,5 +67,5 @@ def _in_notes(night: Night, waiting: dict[str, Any]) -> Iterator[Unworded]:
         title = store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
         block = read_block(store.vault.read(path).text) if store.vault.holds(path) else None
         for entry in block.entries if block else ():
-            if (key := fingerprint(entry.text)) in waiting and entry.sources and not (entry.until or entry.flag):
+            if (key := fingerprint(entry.text)) in waiting and entry.sources and not (entry.is_retired or entry.flag):
                 yield Unworded(path, title, entry, waiting[key]["setbacks"])

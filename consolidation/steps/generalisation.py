@@ -6,10 +6,9 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
-from nightfold.consolidation.inference import judge
-from nightfold.consolidation.inference import judge
+from nightfold.consolidation.inference import judge, why_unjudged
 from nightfold.consolidation.llm.nightly import night_llm
-from nightfold.consolidation.llm.rewrites import flaw, premise_of, relinked, tidied
+from nightfold.consolidation.llm.rewrites import flaw, premise_of, relinked, tidied, would_merge
 from nightfold.consolidation.llm.unworded import UNWORDED, Unworded, unworded
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.consolidation.report import Kept, NoteReport
@@ -44,7 +43,7 @@ def generalisation(night: Night) -> Outcome:
     if not items:
         return Outcome("no statement is new", changes, skipped=True)
     results = _rewrite(night, items)
-    _check_entailment(night, results)
+    _check_meaning(night, results)
     changes.learned |= {(UNWORDED, item.key): item.stored() for item in results.left}
     changes.notes = _note_changes(night, results.passed)
     findings = _findings(night, results.passed)
@@ -75,20 +74,22 @@ def _rewrite(night: Night, items: list[Unworded]) -> _Results:
     return results
 
 
-def _check_entailment(night: Night, results: _Results) -> None:
+def _check_meaning(night: Night, results: _Results) -> None:
     if not (unchecked := results.passed):
         return
     results.passed = {}
     judgements = judge(night, [(premise_of(item.entry), rewrite) for item, rewrite in unchecked.items()])
     if judgements is None:  # The replies are cached, so they cost nothing when there is a model again.
         results.left += unchecked
-        results.trouble = "the NLI model, which checks each rewrite, could not be loaded"
+        results.trouble = why_unjudged(night)
         return
     for (item, rewrite), judgement in zip(unchecked.items(), judgements, strict=True):
-        if judgement.entails >= _ENTAILED:
-            results.passed[item] = rewrite
-        else:
+        if judgement.entails < _ENTAILED:
             results.rejected["not entailed"] += 1
+        elif not would_merge(night.embedder, item.entry, rewrite):
+            results.rejected["too unlike to merge"] += 1
+        else:
+            results.passed[item] = rewrite
 
 
 def _note_changes(night: Night, rewrites: dict[Unworded, str]) -> list[NoteChange]:

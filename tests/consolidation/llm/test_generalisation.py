@@ -1,3 +1,6 @@
+from contextlib import closing
+from types import SimpleNamespace
+
 import pytest
 
 from nightfold.consolidation.sleep import run_sleep
@@ -5,7 +8,9 @@ from nightfold.consolidation.steps.episodic_consolidation import episodic_consol
 from nightfold.consolidation.steps.generalisation import generalisation
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.undo import undo_run
+from nightfold.memory.embedding import nli
 from nightfold.memory.notes import peek_note
+from nightfold.memory.settings import Settings
 from nightfold.memory.sleep_block import read_block
 from nightfold.memory.wikilinks import without_brackets
 
@@ -18,9 +23,17 @@ SWAPPED = GENERAL.replace("gas kiln instead of the electric", "electric kiln ins
 DOWN = (503, {}, {})
 
 
+@pytest.fixture(scope="module")
+def real_nli():
+    """Loaded once, where each sleep would start its own."""
+    with closing(nli.load_nli(Settings.nli_model)) as model:
+        yield SimpleNamespace(judge=model.judge, close=lambda: None)
+
+
 @pytest.fixture
-def studio(open_with_llm, server):
-    studio, server.replies = open_with_llm(), [GENERAL]
+def studio(open_studio, server, real_nli, monkeypatch):
+    monkeypatch.setattr(nli, "load_nli", lambda name: real_nli)
+    studio, server.replies = open_studio(**server.settings), [GENERAL]
     studio.talk("firing", studio.DECISION)
     return studio
 
@@ -54,8 +67,9 @@ def test_an_entailed_rewrite_takes_the_place_of_the_statement_and_is_paid_for_on
     assert step_of(sleep(studio)).status == "skipped" and studio.files() == files
 
     studio.talk("again", studio.DECISION, day="2026-03-09")
+    studio.talk("retold", studio.RESTATED, day="2026-03-10")
     sleep(studio)
-    assert texts(studio) == [GENERAL] and len(entries(studio)[0].sources) == 2 and len(server.requests) == 1
+    assert texts(studio) == [GENERAL] and len(entries(studio)[0].sources) == 3 and len(server.requests) == 1
 
 
 @pytest.mark.parametrize(("reply", "why"), [(SWAPPED, "not entailed"), ("As a model, I love 42 pots.", "a figure")])
@@ -65,6 +79,15 @@ def test_an_unsupported_rewrite_is_rejected_for_good(studio, server, reply, why)
     assert "kept 0 rewrites and rejected 1" in reason and why in reason
     assert texts(studio) == [without_brackets(studio.DECISION)]
     assert step_of(sleep(studio)).status == "skipped"
+
+
+@pytest.mark.usefixtures("studio")
+def test_a_rewrite_never_makes_a_restatement_look_new(open_with_llm):
+    studio = open_with_llm(model="none")
+    for day in ("2026-03-02", "2026-03-09"):
+        studio.talk(day, studio.DECISION, day=day)
+        sleep(studio)
+    assert [len(entry.sources) for entry in entries(studio)] == [2]
 
 
 def test_the_next_sleep_picks_up_what_an_outage_left_and_an_undo_is_final(studio, server):
