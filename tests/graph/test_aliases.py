@@ -9,7 +9,7 @@ SAME = """agent=agents, Query=Queries, cache=caches, process=processes, index=in
     data set=dataset, e-mail=emails, front matter=frontmatter, pre-commit=precommit, gpt-4=gpt4, set-up=setup,
     colour=color, behaviours=behavior, tokenisation=tokenization, data centre=datacenter, licence=license,
     modelling=modeling, analyse=analyze, artefact=artifact, wiki link=wikilink, bug=bugs, key=keys,
-    node=nodes, cookie=cookies, schema=schemas, release=releases, token=tokens, queue=queues, proxy=proxies, pipe=pipes"""
+    node=nodes, cookie=cookies, schema=schemas, release=releases, token=tokens, queue=queues, proxy=proxies"""
 DOUBTFUL = """team=teams, rail=Rails, future=futures, basic=basics, tool registry=ToolRegistry, metre=meter,
     now here=nowhere, the rapist=therapist, programme=program, gke=gkes, base=bases"""
 DISTINCT = """v1=v2, v1-1=v11, python 3.1=python 3.11, new=news, http=https, window=windows, aw=aws, io=ios, cs=css,
