@@ -19,7 +19,6 @@ REVERTED = "reverted"  # By step: in how many sleeps in a row the gate reverted 
 TRIED = "tried"  # By session path: the version that a sleep last took on, when, and how often.
 RHYTHM = "rhythm"  # When a sleep last passed the gate, the snooze and the debt.
 BOOKMARK = "bookmark"  # Where the unfinished sleep has got to.
-DISTILLED_TONIGHT = "distilled_tonight"  # The statements that it has found.
 
 OPEN_SECONDS = 86_400  # A session left open for longer than this is not coming back.
 

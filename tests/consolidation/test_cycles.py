@@ -46,6 +46,7 @@ def test_a_later_cycle_finds_links_further_out_for_a_promoted_statement(open_stu
     replays = [step.reason for step in report.steps if step.name == "episodic_consolidation"]
     assert replays[0].endswith("wrote to 0 notes")
     assert replays[1].endswith("placed 1 of 1 statement")
+    assert [step.reason for step in report.steps if step.name == "generalisation"] == ["no LLM is set"] * 2
     assert (len(studio.kept(report)), report.waiting) == (1, [])
     assert studio.service.store.state.all_learned("waiting") == {}
     studio.service.undo()
@@ -57,3 +58,5 @@ def test_no_cycle_goes_below_the_promotion_score(open_studio):
     studio.talk("firing", studio.DECISION)
     report = studio.service.sleep("deep")
     assert (report.notes, len(report.waiting)) == ([], 1)
+    reasons = [step.reason for step in report.steps if step.name == "proactive_interference"]
+    assert reasons[1] == "this cycle placed no statement"

@@ -10,7 +10,7 @@ from nightfold.consolidation.probes import Probe, judges, pin_probe, pinned_prob
 from nightfold.consolidation.probing import Answer, Comparison
 from nightfold.consolidation.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.report import Recall
-from nightfold.consolidation.sleep import run_sleep
+from nightfold.consolidation.sleep import run_sleep, sleep_if_due
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
 from nightfold.consolidation.steps.wal_journal import wal_journal
@@ -272,17 +272,21 @@ def test_with_no_change_to_ranking_no_probe_is_asked_and_no_model_loaded(studio)
         assert (run_sleep(service.store, recipe=(tally, wal_journal)).recall, loaded) == (Recall(), [])
 
 
-def test_a_pause_in_the_gate_changes_nothing(shop):
+@pytest.mark.parametrize("place", ["Trying notes", "Committing"])
+def test_a_sleep_paused_in_the_gate_or_after_a_revert_ends_the_same(shop, monkeypatch, place):
     def pausing(activity, *_):
-        if activity == "Trying notes":
+        if activity == place:
             raise Paused
 
+    monkeypatch.setattr("nightfold.consolidation.sleep.RECIPE", (bad_weights, bad_notes, tally, wal_journal))
     use(shop)
     awake = shop.files()
     with pytest.raises(Paused):
-        sleep(shop, bad_notes, progress=pausing)
-    assert (shop.service.history()[0].status, shop.files()) == ("paused", awake)
+        sleep_if_due(shop.service.store, pausing)
     assert not (shop.root / ".nightfold" / "trial").exists()
+    report = sleep_if_due(shop.service.store)
+    assert [step.status for step in report.steps] == ["reverted", "reverted", "done", "done"]
+    assert (report.recall, shop.files()) == (Recall(1, 1, 1), awake)
 
 
 def test_the_gate_knows_all_that_search_reads_of_what_sleep_learns(studio, monkeypatch):
