@@ -96,7 +96,7 @@ def _beating() -> Iterator[None]:
 
 async def serve_chunks(address: str, namespace: str, queue: str, card: str = "") -> None:
     """Until SIGINT or SIGTERM. `card` is the UUID of the GPU to embed on."""
-    client, stop = await connect(address, namespace), asyncio.Event()
+    client, stop = await connect(address, namespace, _log), asyncio.Event()
     try:
         await client.count_workflows()
     except RPCError as error:

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from datetime import timedelta
+from functools import cache
 
 from temporalio import workflow
 from temporalio.client import Client
 from temporalio.common import RetryPolicy
+from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig
 
 from nightfold.consolidation.sweeps.parcels import Outage
 
@@ -33,8 +36,16 @@ class ChunkWorkflow:
         return reply
 
 
-async def connect(address: str, namespace: str) -> Client:
+@cache
+def _runtime(log: logging.Logger | None) -> Runtime:
+    """By default the native core logs to standard output, where a report may be going."""
+    logs = LoggingConfig(LoggingConfig.default.filter, LogForwardingConfig(log)) if log else None
+    return Runtime(telemetry=TelemetryConfig(logging=logs))
+
+
+async def connect(address: str, namespace: str, log: logging.Logger | None = None) -> Client:
     try:
-        return await asyncio.wait_for(Client.connect(address, namespace=namespace), _CONNECT_SECONDS)
+        connecting = Client.connect(address, namespace=namespace, runtime=_runtime(log))
+        return await asyncio.wait_for(connecting, _CONNECT_SECONDS)
     except (RuntimeError, ValueError, TimeoutError) as error:
         raise Outage(f"no Temporal server answers at {address}") from error
