@@ -24,11 +24,20 @@ from nightfold.api import Nightfold
 from nightfold.consolidation.recipe import RECIPE
 from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder, Vectors
+from nightfold.memory.vault import uri_of
 
-FIGURES = ("Evidence in 500 words", "Evidence in 100 words", "Session MRR")
+BUDGETS = (500, 100)
+_MEASURES = (*(f"Evidence in {budget} words" for budget in BUDGETS), "MRR")
+FIGURES = (*_MEASURES, *(f"{measure}, with statements" for measure in _MEASURES))
 STEPS = list(dict.fromkeys(step.__name__ for step in RECIPE))[:-1]  # The last commits the others.
 _GROWTH_ROWS = 6
 _PART_CHARACTERS = 60  # A long turn is cut into passages. One this long stands for it.
+_QUOTED = """SELECT home.path, statement.line, turn.text FROM citations
+    JOIN passages statement ON statement.id = passage_id JOIN notes home ON home.id = statement.note_id
+    JOIN notes session ON session.path = citations.path JOIN passages turn ON turn.note_id = session.id
+    AND citations.line BETWEEN turn.line AND turn.line + length(turn.text) - length(replace(turn.text, char(10), ''))"""
+
+Quoted = dict[tuple[str, int], list[str]]  # By a statement's URI and line: the turns that it cites.
 
 
 class RememberingEmbedder:
@@ -72,7 +81,8 @@ def run_arm(life: Life, embedder: Embedder, *, sleeps: bool = True, without: Seq
                 arm.statuses.update({(step.name, step.status) for step in service.sleep().steps})
             now += timedelta(hours=12)
             arm.growth.append(sizes(service))
-        arm.grades = [grade(service, probe) for probe in life.probes]
+        quoted = quoted_turns(service)
+        arm.grades = [grade(service, probe, quoted) for probe in life.probes]
     name = f"without {', '.join(without)}" if without else "with sleep" if sleeps else "without sleep"
     print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
     return arm
@@ -85,18 +95,30 @@ def sizes(service: Nightfold) -> tuple[int, int, int]:
     return passages, state.value("SELECT count(*) FROM edges"), pages * state.value("PRAGMA page_size")
 
 
-def grade(service: Nightfold, probe: Asked) -> tuple[float, ...]:
-    """Only the cited turns and sessions count. A distilled statement that says the same earns nothing."""
+def grade(service: Nightfold, probe: Asked, quoted: Quoted) -> tuple[float, ...]:
+    """First only the cited turns and their sessions count. Then so does a statement that cites such a turn."""
+    recalled = [service.recall(probe.text, budget_words).passages for budget_words in BUDGETS]
+    shown, grades = [hit.uri for hit in service.search(probe.text).hits], list[float]()
+    for sources in (Quoted(), quoted):
+        for passages in recalled:
+            given = [text for p in passages for text in (p.text, *sources.get((p.uri, p.line), ()))]
+            grades.append(fmean(is_among(said, given) for _, said in probe.evidence))
+        citing = {uri for (uri, _), texts in sources.items() if any(is_among(s, texts) for _, s in probe.evidence)}
+        ranks = (rank for rank, uri in enumerate(shown, 1) if uri in citing or session_of(uri) in probe.sessions)
+        grades.append(1 / next(ranks, float("inf")))
+    return tuple(grades)
 
-    def evidence(budget_words: int) -> float:
-        given = [" ".join(plain_words(p.text)) for p in service.recall(probe.text, budget_words).passages]
-        parts = [text for text in given if len(text) > _PART_CHARACTERS]
-        return fmean(said in given or any(text in said for text in parts) for _, said in probe.evidence)
 
-    ranks = (
-        rank for rank, hit in enumerate(service.search(probe.text).hits, 1) if session_of(hit.uri) in probe.sessions
-    )
-    return evidence(500), evidence(100), 1 / next(ranks, float("inf"))
+def is_among(said: str, passages: Sequence[str]) -> bool:
+    texts = (" ".join(plain_words(text)) for text in passages)
+    return any(text == said or (len(text) > _PART_CHARACTERS and text in said) for text in texts)
+
+
+def quoted_turns(service: Nightfold) -> Quoted:
+    quoted = Quoted()
+    for path, line, text in service.store.index.rows(_QUOTED):
+        quoted.setdefault((uri_of(path), line), []).append(text)
+    return quoted
 
 
 def means(arm: Arm) -> list[str]:
@@ -128,7 +150,7 @@ def print_steps(life: Life, embedder: Embedder, rested: Arm, ablated: Sequence[s
     rows = []
     for step in STEPS:
         done, reverted, failed = (rested.statuses[step, status] for status in ("done", "reverted", "failed"))
-        share = ["not measured" if done or failed else "0, as it never acted"] * len(FIGURES)
+        share = ["not measured" if done or failed else "0"] * len(FIGURES)
         if (done or failed) and step in ablated:
             share = gains(rested, run_arm(life, embedder, without=[step]))
         rows.append([f"`{step}`", done, reverted, failed, *share])
