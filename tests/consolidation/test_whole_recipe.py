@@ -80,11 +80,16 @@ def test_undo_takes_back_all_that_a_night_did_and_the_next_does_not_redo_it(stud
     studio.talk("second", fact.format("Memcached"), day="2026-04-02")
     service.store.save("notice.md", b"---\nexpires: 2020-01-01\n---\nClosed on Monday.\n")
     service.write("Shelves", "The [[kiln shelf]] and the other [[kiln shelves]] list an Orton cone table (OCT).")
-    service.write("Colours", "Both [[glaze test]] and [[glaze tests]] name the tiles, and so does [[test glaze]].")
+    service.write("Glaze test", "One tile of many [[glaze tests]].")
+    service.write("Glaze tests", "The list of every [[glaze test]].")
     awake, learned, edges = studio.files(), what_was_learned(studio), studio.edges()
     report = service.sleep()
     assert (len(report.superseded), report.trashed) == (1, ["memory://notice"])
-    assert {topic for topic, _ in what_was_learned(studio).keys() - learned.keys()} >= {"aliases", "idiolect"}
+    assert {topic for topic, _ in what_was_learned(studio).keys() - learned.keys()} == {
+        "aliases",
+        "idiolect",
+        "proposals",
+    }
     service.undo()
     assert (studio.files(), what_was_learned(studio), studio.edges()) == (awake, learned, edges)
     again = service.sleep()
