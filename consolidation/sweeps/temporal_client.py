@@ -90,7 +90,7 @@ class Connection:
                 rpc_timeout=_CALL,
             )
         except exceptions.WorkflowAlreadyStartedError:
-            return client.get_workflow_handle_for(ChunkWorkflow.run, name)
+            return client.get_workflow_handle(name, result_type=bytes)
 
     async def _await_reply(self, handle: Handle, queue: str) -> bytes:
         """A chunk may queue behind others for long, so work on any of them shows that the workers live."""
