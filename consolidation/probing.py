@@ -12,6 +12,7 @@ from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.progress import Progress
 from nightfold.memory.search.query import Query
 from nightfold.memory.search.results import Hit, search_notes
+from nightfold.memory.search.superseded import REPLACED, latest
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
 from nightfold.memory.wording import clipped, counted
@@ -53,9 +54,15 @@ def _answer(store: Store, embedder: Embedder | None, probe: Probe) -> Answer:
         _log.debug("A probe's search failed", exc_info=True)
         found = ()
     hits = [hit for hit in found if path_of(hit.uri) != probe.source][: _TOP + _NEAR_PLACES]
-    successors = set(map(path_of, store.index.column(_SUCCESSORS, (probe.path,))))
+    successors = _successors(store, probe.path)
     first = next((n for n, hit in enumerate(hits) if _finds(store, hit, probe.path, successors)), None)
     return Answer(None if first is None else first + 1, frozenset(path_of(hit.uri) for hit in hits[:first]))
+
+
+def _successors(store: Store, path: str) -> set[str]:
+    marks = store.state.all_learned(REPLACED)
+    uris = [latest(marks, mark)["by"]["uri"] for mark in marks.get(path, ())]
+    return {path_of(uri) for uri in (*uris, *store.index.column(_SUCCESSORS, (path,)))}
 
 
 def _finds(store: Store, hit: Hit, wanted: str, successors: set[str]) -> bool:

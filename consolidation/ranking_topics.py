@@ -3,6 +3,7 @@
 from nightfold.memory.search.associations import CENTRE
 from nightfold.memory.search.expansions import IDIOLECT
 from nightfold.memory.search.pins import PINNED
+from nightfold.memory.search.superseded import REPLACED
 from nightfold.memory.search.tuning import TUNING
 
-RANKING_TOPICS = (CENTRE, IDIOLECT, PINNED, TUNING)
+RANKING_TOPICS = (CENTRE, IDIOLECT, PINNED, REPLACED, TUNING)

@@ -65,21 +65,18 @@ def test_importing_a_fact_and_its_rewording_twice_gives_one_statement(studio):
 
 def what_was_learned(studio):
     rows = studio.service.store.state.rows("SELECT * FROM learned")
-    wanted = ("aliases", "proposals", "idiolect", "ranking_tuning")
+    wanted = ("aliases", "proposals", "idiolect", "ranking_tuning", "replaced")
     return {(topic, key): value for topic, key, value in rows if topic in wanted}
 
 
-def test_undo_takes_back_all_that_a_night_did_and_the_next_does_not_redo_it(studio):
-    service, fact = (
-        studio.service,
-        "We decided that the [[booking site]] keeps its [[session cache]] in [[{}]], "
-        + ("because the [[web server]] must answer each [[class reservation]] quickly."),
-    )
+def test_undo_takes_back_all_that_a_night_did_and_the_next_does_not_redo_it(open_studio):
+    studio = open_studio(min_links=2)
+    service, fact = studio.service, "We decided that the [[session cache]] runs on [[{}]]."
     studio.talk("first", fact.format("Redis"))
     service.sleep()
     studio.talk("second", fact.format("Memcached"), day="2026-04-02")
     service.store.save("notice.md", b"---\nexpires: 2020-01-01\n---\nClosed on Monday.\n")
-    service.write("Shelves", "The [[kiln shelf]] and the other [[kiln shelves]] list an Orton cone table (OCT).")
+    service.write("Shelves", "The [[kiln post]] and the other [[kiln posts]] list an Orton cone table (OCT).")
     service.write("Glaze test", "One tile of many [[glaze tests]].")
     service.write("Glaze tests", "The list of every [[glaze test]].")
     awake, learned, edges = studio.files(), what_was_learned(studio), studio.edges()
@@ -89,6 +86,7 @@ def test_undo_takes_back_all_that_a_night_did_and_the_next_does_not_redo_it(stud
         "aliases",
         "idiolect",
         "proposals",
+        "replaced",
     }
     service.undo()
     assert (studio.files(), what_was_learned(studio), studio.edges()) == (awake, learned, edges)
