@@ -38,10 +38,15 @@ def test_a_deleted_session_contributes_nothing_and_what_rested_on_it_is_flagged_
     assert (report.replayed, slept.kept(report)) == ([], [])
     assert entry(slept).flag == DELETED
     assert [slept.note in warning for warning in report.warnings if DELETED in warning] == [True]
-    assert DELETED in slept.service.call("recall", query="Which kiln fires the stoneware?").text
     flagged = slept.files()
     assert checking(sleep(slept)).status == "skipped"
     assert slept.files() == flagged
+
+
+def test_recall_shows_the_flag(slept):
+    slept.file(slept.session).unlink()
+    sleep(slept)
+    assert DELETED in slept.service.call("recall", query="Which kiln fires the stoneware?").text
 
 
 def test_a_statement_is_flagged_only_when_its_last_source_goes(slept):
