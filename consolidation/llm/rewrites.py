@@ -7,6 +7,7 @@ import re
 from nightfold.consolidation.distil import same_fact
 from nightfold.consolidation.distil.vocabulary import specific_words, words
 from nightfold.consolidation.llm.grounding import figures, invention, is_negated
+from nightfold.consolidation.replacing.rivalry import are_rivals
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.phrases import Phrase, link_concepts
 from nightfold.memory.sleep_block import Entry
@@ -60,7 +61,8 @@ def would_merge(embedder: Embedder | None, entry: Entry, rewrite: str) -> bool:
     """Whether the statement, if it were said again, would be known for the same fact, and add a source and no copy."""
     old = without_brackets(entry.text)
     vectors = embedder.embed([rewrite, old]) if embedder else None
-    return same_fact(rewrite, old, None if vectors is None else float(vectors[0] @ vectors[1]))
+    cosine = None if vectors is None else float(vectors[0] @ vectors[1])
+    return same_fact(rewrite, old, cosine) and not are_rivals(rewrite, old)
 
 
 def _qualifiers(text: str) -> set[str]:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Night
-from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.memory.sleep_block import Entry, read_block
 from nightfold.memory.vault import path_of, uri_of
-from nightfold.memory.wikilinks import without_brackets
 
 UNWORDED = "rewording_seen"  # By fingerprint. Undo leaves it, so that a rewrite that was undone is not made again.
 
@@ -37,20 +34,10 @@ def unworded(night: Night) -> tuple[list[Unworded], list[str]]:
     taken = {key for topic, key in night.changes.learned if topic == UNWORDED}
     waiting = {key: value for key, value in night.all_learned(UNWORDED).items() if key not in taken}
     found = {item.key: item for item in (*_tonight(night), *_in_notes(night, waiting))}
-    # Another step's revision, or a contradiction under review, finds its statement by the words.
+    # Another step's revision finds its statement by the words.
     revised = {fingerprint(revision.text) for note in night.changes.notes for revision in note.revisions}
-    disputes = [proposal for proposal in night.all_learned(PROPOSALS).values() if proposal["kind"] == "contradiction"]
-    disputed = without_brackets(_flat(disputes))
-    due = {
-        key: item
-        for key, item in found.items()
-        if key not in taken and key not in revised and _flat(without_brackets(item.entry.text)) not in disputed
-    }
+    due = {key: item for key, item in found.items() if key not in taken and key not in revised}
     return sorted(due.values(), key=lambda item: item.setbacks), [key for key in waiting if key not in due]
-
-
-def _flat(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)[1:-1]
 
 
 def _tonight(night: Night) -> Iterator[Unworded]:
