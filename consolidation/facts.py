@@ -9,6 +9,7 @@ import numpy as np
 
 from nightfold.consolidation.distil import same_fact
 from nightfold.consolidation.marks import fingerprint
+from nightfold.consolidation.replacing.rivalry import are_rivals
 from nightfold.consolidation.statement import Source, Statement
 from nightfold.memory.database import as_json
 from nightfold.memory.embedding.model import Embedder, Vectors
@@ -83,7 +84,8 @@ class Facts:
     def _restates(self, fact: Fact, statement: Statement) -> bool:
         first, second = self.vector(fact.text), self.vector(statement.text)
         cosine = None if first is None or second is None else float(first @ second)
-        return same_fact(without_brackets(fact.text), without_brackets(statement.text), cosine)
+        kept, said = without_brackets(fact.text), without_brackets(statement.text)
+        return same_fact(kept, said, cosine) and not are_rivals(kept, said)
 
     def _start(self, text: str) -> Fact:
         if (vector := self.vector(text)) is not None:

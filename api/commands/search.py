@@ -8,6 +8,7 @@ import typer
 
 from nightfold.api.commands.invocation import AsJson, open_vault
 from nightfold.api.terminal import show
+from nightfold.memory.search.superseded import Replacement
 
 
 def search(
@@ -24,7 +25,9 @@ def search(
     arguments = {"query": " ".join(query), "pageSize": limit, "folder": folder, "tags": tag}
     found = open_vault(context).call("search_memories", **arguments, since=since, until=until).data
     parts = [
-        f"## {r['title']} ({r['score']:.2f})\n{r['uri']}, line {r['line']}\n  {r['snippet']}" for r in found["results"]
+        f"## {r['title']} ({r['score']:.2f})\n{r['uri']}, line {r['line']}\n  {r['snippet']}"
+        + (f"\n  {Replacement(**r['replacement'])}" if r["superseded"] else "")
+        for r in found["results"]
     ]
     notices = [f"Warning: {found['notice']}"] if found["notice"] else []
     show("\n\n".join([*(parts or ["Nothing matches."]), *notices]), found, as_json=as_json)

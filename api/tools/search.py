@@ -10,6 +10,7 @@ from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
 from nightfold.memory.index.words import STOP_WORDS, words_of
 from nightfold.memory.search.query import FULL_TEXT, HYBRID, SEMANTIC
+from nightfold.memory.search.recall import Recalled
 from nightfold.memory.search.results import Hit
 
 Folder = Annotated[str, about("Only under this folder")]
@@ -34,9 +35,7 @@ def recall(
     now = service.store.clock()
     first, last = parse_moment(since, now), parse_moment(until, now, end_of_day=True)
     found = service.recall(query, budget_words, folder=folder, tags=tags or (), since=first, until=last)
-    parts = [
-        f"[{', '.join(filter(None, [f'{p.uri} line {p.line}', p.date, p.speaker]))}]\n{p.text}" for p in found.passages
-    ]
+    parts = list(map(_cited, found.passages))
     notice = _why_little(service, query, folder) or found.notice
     text = "\n\n".join(parts or ["Nothing in memory matches."]) + (f"\n\n💡 {notice}" if notice else "")
     return Reply(text, {"passages": [asdict(passage) for passage in found.passages], "notice": notice})
@@ -73,7 +72,8 @@ def search_memories(
     lines = [f"🔍 **{_MODE_NAMES[mode]} search**", f"Found {found.total} matches (page {page}):"]
     lines += [f"Text results: {by_text}, Semantic results: {by_meaning}", ""] if mode == HYBRID else [""]
     for hit in found.hits:
-        lines += [f"📄 **{hit.title}** ({hit.uri})", f"   {_scores(hit, mode)}", f"   📝 {hit.snippet}", ""]
+        lines += [f"📄 **{hit.title}** ({hit.uri})", f"   {_scores(hit, mode)}", f"   📝 {hit.snippet}"]
+        lines += [f"   ⏳ {hit.replacement}", ""] if hit.replacement else [""]
     lines += [] if found.total_is_exact else ["💡 These words are so common that counting stopped: more notes match."]
     notice = _why_little(service, query, folder) or found.notice
     lines += [f"💡 {notice}"] if notice else []
@@ -81,6 +81,11 @@ def search_memories(
     data |= {"totalIsExact": found.total_is_exact, "results": list(map(_result, found.hits)), "notice": notice}
     data |= {"textResultCount": by_text, "semanticResultCount": by_meaning} if mode == HYBRID else {}
     return Reply("\n".join(lines).rstrip(), data)
+
+
+def _cited(passage: Recalled) -> str:
+    place = ", ".join(filter(None, [f"{passage.uri} line {passage.line}", passage.date, passage.speaker]))
+    return f"[{place}]\n{passage.text}" + (f"\n⏳ {passage.replacement}" if passage.replacement else "")
 
 
 def _why_little(service: Nightfold, query: str, folder: str) -> str | None:
@@ -99,6 +104,8 @@ def _result(hit: Hit) -> dict[str, Any]:
         "textScore": round(hit.keyword_score, 3),
         "semanticScore": round(hit.cosine, 3),
         "signals": hit.signals,
+        "superseded": bool(hit.replacement),
+        "replacement": asdict(hit.replacement) if hit.replacement else None,
     }
 
 

@@ -15,6 +15,7 @@ from nightfold.memory.search.pool import Column, Pool
 from nightfold.memory.search.query import Query
 from nightfold.memory.search.ranking import ODDS_PER_SCORE, rank_passages
 from nightfold.memory.search.reranking import Reranker, rerank
+from nightfold.memory.search.superseded import Replacement, weigh_replaced
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 
@@ -37,6 +38,7 @@ class Recalled:
     signals: dict[str, float]  # What each signal added to the score.
     also_in: tuple[str, ...] = ()  # Notes with nearly the same passage, which is left out.
     superseded: bool = False
+    replacement: Replacement | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ def recall_passages(
         if not (ranking := rank_passages(store, embedder, query)):
             return Recollection(())
         ranking = rerank(store, reranker, ranking) if reranker else ranking
+        ranking, replaced = weigh_replaced(store, ranking)
         pool, odds, passages = ranking.measured.pool, ranking.odds, list[Recalled]()
         for row, twins in fill_budget(odds, pool, budget_words).items():
             path, line, time, speaker, text = store.index.rows(
@@ -98,7 +101,8 @@ def recall_passages(
                 continue
             text = _opening(text, budget_words)
             budget_words -= count_words(text)
-            passages.append(Recalled(uri_of(path), line, date, speaker, text, score, ranking.explain(row), also_in))
+            signals, by = ranking.explain(row), replaced.get(int(pool.ids[row]))
+            passages.append(Recalled(uri_of(path), line, date, speaker, text, score, signals, also_in, bool(by), by))
         return Recollection(tuple(passages))
 
 

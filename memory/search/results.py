@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from nightfold.memory.search.pool import Column
 from nightfold.memory.search.query import SEMANTIC, Query
 from nightfold.memory.search.ranking import ODDS_PER_SCORE, Ranking, rank_passages
 from nightfold.memory.search.reranking import Reranker, rerank
+from nightfold.memory.search.superseded import Replacement, weigh_replaced
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 
@@ -31,6 +32,7 @@ class Hit:
     signals: dict[str, float]  # What each signal added to the score.
     keyword_score: float = 0.0
     cosine: float = 0.0
+    replacement: Replacement | None = None  # If a fact in the passage no longer holds.
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,13 @@ def search_notes(
         if not (ranking := rank_passages(store, embedder, query)):
             return SearchResults((), 0)
         ranking = rerank(store, reranker, ranking) if reranker else ranking
+        ranking, replaced = weigh_replaced(store, ranking)
         pool, end = ranking.measured.pool, offset + limit
         rows, odds = best_notes(ranking.odds, pool.notes)
         if min_score > 0:
             rows, odds = rows[odds >= min_score * ODDS_PER_SCORE], odds[odds >= min_score * ODDS_PER_SCORE]
         hits = [
-            _scored_hit(store, ranking, row, total)
+            replace(_scored_hit(store, ranking, row, total), replacement=replaced.get(int(pool.ids[row])))
             for row, total in zip(rows[offset:end], odds[offset:end], strict=True)
         ]
         others, is_exact = ([], True) if min_score > 0 else _other_matches(store, query, ranking, end)

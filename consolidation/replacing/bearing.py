@@ -1,0 +1,68 @@
+"""Finds sentences that bear on open assumptions, for or against."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from nightfold.consolidation.distil.gate import is_assertion
+from nightfold.consolidation.distil.vocabulary import specific_words
+from nightfold.consolidation.inference import Judgement
+from nightfold.consolidation.marks import fingerprint
+from nightfold.consolidation.replacing.claims import read_claim
+from nightfold.consolidation.replacing.said import Said, Sayings
+from nightfold.memory.assumptions import list_assumptions
+from nightfold.memory.embedding.model import Pair
+from nightfold.memory.index.words import query_words
+from nightfold.memory.secrets import holds_secret
+from nightfold.memory.sleep_block import Entry
+from nightfold.memory.store import Store
+from nightfold.memory.vault import path_of
+from nightfold.memory.wikilinks import without_brackets
+
+_MOST_ASSUMPTIONS, _MOST_SENTENCES = 50, 4
+_SHARED = 0.5  # Of the assumption's words.
+_SURE = 0.9
+_GUESSES = ("assum", "suppos", "hypothes", "guess", "probabl", "maybe", "might")
+
+
+@dataclass(frozen=True)
+class Bearing:
+    path: str  # Of the assumption.
+    statement: str
+    said: Said
+
+    @property
+    def key(self) -> str:
+        return fingerprint(f"{self.path} {self.said.quote}")
+
+    @property
+    def questions(self) -> list[Pair]:
+        return [(without_brackets(self.said.quote), self.statement)]
+
+    def entry(self, answers: Mapping[Pair, Judgement]) -> Entry | None:
+        answer = answers[self.questions[0]]
+        kind = "support" if answer.entails >= _SURE else "challenge" if answer.contradicts >= _SURE else ""
+        return Entry(self.said.quote, kind, (self.said.source,), self.said.when) if kind else None
+
+
+def bearings(store: Store, sayings: Sayings) -> Iterator[Bearing]:
+    """The newest sentences that name an assumption's subject and share half of its words."""
+    for assumption in list_assumptions(store, "active", _MOST_ASSUMPTIONS)[0]:
+        statement = " ".join(without_brackets(assumption.statement).split())
+        words, claim = specific_words(statement), read_claim(statement)
+        subject = specific_words(" ".join(claim.subject.words)) if claim else set()
+        found = [
+            said
+            for said in sayings.matching(query_words(statement))
+            if subject <= (own := specific_words(said.quote))
+            and len(own & words) >= max(_SHARED * len(words), 2)
+            and _is_evidence(said.quote)
+        ]
+        for said in sorted(found, key=lambda said: -said.time)[:_MOST_SENTENCES]:
+            yield Bearing(path_of(assumption.uri), statement, said)
+
+
+def _is_evidence(quote: str) -> bool:
+    is_guess = any(word in quote.lower() for word in _GUESSES)
+    return not is_guess and is_assertion(without_brackets(quote)) and not holds_secret(quote)

@@ -1,0 +1,221 @@
+"""Whether two claims give different values to one attribute of one thing.
+
+The wording is compared first, and the NLI model is asked only about what passes: alone, it finds a contradiction
+between any two sentences that differ in a name.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from nightfold.consolidation.distil.vocabulary import stem, stems
+from nightfold.consolidation.replacing.claims import Claim, Slot, listed, lists, read_claim
+from nightfold.memory.embedding.model import Pair
+
+if TYPE_CHECKING:
+    from nightfold.consolidation.inference import Judgement
+
+Verdict = Literal["replaced", "doubtful", "coexisting"]
+
+_SURE, _LIKELY = 0.8, 0.5  # Probabilities from the NLI model.
+_SCOPES = ("for", "as", "of", "during")  # After the first phrase, these say which case is meant.
+_SECONDS = {"second": 1, "minut": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2.6e6, "year": 3.15e7}
+_FIGURES = ("figure", "date", "day")
+
+
+@dataclass(frozen=True)
+class Rivalry:
+    old: str
+    new: str
+    updated: str  # The old clause, with the new value in place of its own.
+    is_plain: bool  # The wording leaves no room for both to hold.
+    same_attribute: bool = True  # If the verbs do not show it, the new clause must entail the updated one.
+
+    @property
+    def questions(self) -> list[Pair]:
+        asked = [(self.new, self.old), (self.updated, self.old)]
+        return asked if self.same_attribute else [*asked, (self.new, self.updated)]
+
+    def verdict(self, answers: Mapping[Pair, Judgement]) -> Verdict:
+        direct, updated = answers[self.new, self.old], answers[self.updated, self.old]
+        conflict = max(direct.contradicts, updated.contradicts)
+        if updated.entails >= _LIKELY or conflict < _LIKELY:
+            return "coexisting"
+        if not self.same_attribute and answers[self.new, self.updated].entails < _LIKELY:
+            return "doubtful" if direct.contradicts >= _SURE else "coexisting"
+        return "replaced" if self.is_plain and conflict >= _SURE else "doubtful"
+
+
+def are_rivals(first: str, second: str) -> bool:
+    """Whether either sentence might replace the other, by their wording alone."""
+    a, b = read_claim(first), read_claim(second)
+    return bool(a and b and (rivalry(a, b) or rivalry(b, a)))
+
+
+def rivalry(old: Claim, new: Claim) -> Rivalry | None:
+    if old.is_denial:
+        return _reversal(old, new)
+    if not _same_subject(old, new):
+        return _new_holder(old, new)
+    return _reversal(old, new) if new.is_denial else _new_value(old, new)
+
+
+def _same_subject(old: Claim, new: Claim) -> bool:
+    attributes = listed("attributes")
+    named = [claim.terms & attributes for claim in (old, new) if claim.subject.terms & attributes]
+    if len(named) == 2 and named[0].isdisjoint(named[1]):
+        return False
+    if old.subject.terms and new.subject.terms:
+        return old.subject.terms - attributes == new.subject.terms - attributes
+    # In "we moved the depot to York", the thing is one of the phrases.
+    thing, other = (old.subject, new) if old.subject.terms else (new.subject, old)
+    if thing.terms:
+        return any(slot.terms - attributes == thing.terms - attributes for slot in other.slots)
+    return bool((old.terms & (new.terms | new.given_up)) - stems("work"))
+
+
+def _reversal(old: Claim, new: Claim) -> Rivalry | None:
+    """One denies just what the other says."""
+    same_verb = old.verb == new.verb or any(claim.verb in listed("end") | {"drop"} for claim in (old, new))
+    if old.is_denial == new.is_denial or not same_verb or old.terms != new.terms:
+        return None
+    if not (old.tells_change or new.tells_change):
+        return None  # A bare "does not" is mostly a report from the middle of some work.
+    return Rivalry(_said(old.clause), _said(new.clause), _said(new.clause), not old.says_more)
+
+
+def _new_holder(old: Claim, new: Claim) -> Rivalry | None:
+    """Someone else has a role that only one can have: "Ben is the manager", after Ana was."""
+    if new.is_denial or not (_is_name(old.subject) or _is_name(new.subject)) or not new.subject.words:
+        return None
+    role, other = (claim.terms - claim.subject.terms for claim in (old, new))
+    if new.given_up and new.given_up == old.subject.terms and role == other:
+        holder, is_plain = old.subject, True
+    elif new.given_up and new.given_up == role and other == old.subject.terms:
+        holder, is_plain = old.slots[0], True
+    elif role == other and old.verb == new.verb and _is_name(old.subject) and _is_name(new.subject):
+        is_the = old.slots[0].words[0] in ("the", "our") and not old.slots[0].preposition
+        if not is_the or not (old.verb == "be" or old.verb in listed("role")):
+            return None
+        holder, is_plain = old.subject, old.verb == "be" or new.tells_change
+    else:
+        return None
+    return Rivalry(_said(old.clause), _said(new.clause), _put(old, holder, new.subject), is_plain and not old.says_more)
+
+
+def _new_value(old: Claim, new: Claim) -> Rivalry | None:
+    lost = [slot for slot in old.slots if not slot.terms <= new.terms]
+    gained = [slot for slot in new.slots if not slot.terms <= old.terms]
+    if named := [slot for slot in lost if slot.terms & new.given_up]:
+        lost = named
+    if new.is_change:  # "In March" then says when it changed.
+        gained = gained[:1] + [slot for slot in gained[1:] if _kind(slot) not in ("date", "day")]
+    if len(lost) != 1 or len(gained) != 1 or not _comparable(lost[0], gained[0], new.tells_change):
+        return None
+    was, value, is_figure = lost[0], gained[0], _kind(lost[0]) in _FIGURES
+    if _is_scope(old, was) or _is_scope(new, value) or (new.is_change and value.preposition in ("for", "of")):
+        return None
+    if not (named or _kind(was) == "figure") and {old.verb, new.verb} & listed("many"):
+        return None
+    if not new.tells_change and (was.preposition != value.preposition or not _same_verb(old, new)):
+        return None
+    if not (new.tells_change or is_figure or _is_name(was) or _kind(was) == "colour"):
+        return None
+    is_plain = new.tells_change or _holds_one(old, was)
+    same_attribute = bool(named) or _same_verb(old, new) or (new.is_change and _can_change(old, was, new))
+    updated = _put(old, was, value)
+    return Rivalry(_said(old.clause), _said(new.clause), updated, is_plain and not old.says_more, same_attribute)
+
+
+def _same_verb(old: Claim, new: Claim) -> bool:
+    return old.verb == new.verb or {old.verb, new.verb} <= listed("choice") or (old.is_change and new.is_change)
+
+
+def _is_scope(claim: Claim, slot: Slot) -> bool:
+    """Whether a phrase says which case is meant, as "on Sundays" does in "opens at 9 on Sundays"."""
+    earlier = claim.slots[: claim.slots.index(slot)]
+    if not earlier or _kind(slot) == "figure":
+        return False
+    return slot.preposition in _SCOPES or (not claim.is_change and bool(claim.subject.words))
+
+
+def _holds_one(old: Claim, was: Slot) -> bool:
+    """Whether the attribute has one value at a time, so that a new one needs no word of change."""
+    if _kind(was) in _FIGURES or old.is_change:
+        return True
+    if was.words[0] in ("a", "an") and old.verb == "be":
+        return False
+    if old.verb in listed("choice"):
+        return any(slot.preposition in ("for", "as") for slot in old.slots)
+    return old.verb in listed("place") | listed("single") or (old.verb == "work" and was.preposition in ("at", "for"))
+
+
+def _can_change(old: Claim, was: Slot, new: Claim) -> bool:
+    """Whether the verb of change fits: who "moved to York" has a new home, and perhaps the same job."""
+    if _kind(was) in _FIGURES or old.verb in listed("choice") | {"run", "host", stem("store")}:
+        return True
+    is_place = old.verb in listed("place") | {"be"} and was.preposition in ("in", "at", "on", "under")
+    return is_place == (new.verb in listed("move")) and old.verb in listed("place") | listed("single")
+
+
+def _comparable(was: Slot, value: Slot, tells_change: bool) -> bool:
+    kinds = {_kind(was), _kind(value)}
+    if kinds == {"figure"}:
+        (first, one), (second, other) = _measure(was), _measure(value)
+        return (
+            first != second
+            and not _same_span(was, value)
+            and (one == other or (tells_change and (one <= other or other <= one)))
+        )
+    if was.terms <= value.terms or value.terms <= was.terms:  # One only refines the other.
+        return False
+    return len(kinds) == 1 or (tells_change and kinds == {"name", "words"})
+
+
+def _same_span(was: Slot, value: Slot) -> bool:
+    """Whether two lengths of time are equal, as "12 months" and "one year" are."""
+    counts = {stem(word): str(count) for count, word in enumerate(lists()["numbers"].split()[:13])}
+    first, second = (
+        {int(n) * _SECONDS[unit] for t in terms if (n := counts.get(t, t)).isdecimal() for unit in terms & {*_SECONDS}}
+        for terms in (was.terms, value.terms)
+    )
+    return any(abs(a - b) <= 0.02 * a for a in first for b in second)  # A month is 30 days, or a twelfth of a year.
+
+
+def _measure(slot: Slot) -> tuple[set[str], set[str]]:
+    """Its figures, and what they count. Units that convert into each other count as one."""
+    figures = {term for term in slot.terms if _is_figure(term)}
+    families = [[stem(unit) for unit in line.split()] for line in lists()["units"].splitlines()]
+    counted = {next((units[0] for units in families if term in units), term) for term in slot.terms - figures}
+    return figures, counted - {"am", stem("times")}
+
+
+def _is_figure(term: str) -> bool:
+    return term in listed("numbers") or bool(re.match(r"[$€£v]?\d", term))
+
+
+def _kind(slot: Slot) -> str:
+    if slot.terms & listed("months"):
+        return "date"
+    if any(map(_is_figure, slot.terms)):
+        return "figure"
+    if slot.terms <= listed("days"):
+        return "day"
+    return "colour" if slot.terms <= listed("colours") else "name" if _is_name(slot) else "words"
+
+
+def _is_name(slot: Slot) -> bool:
+    words = [word for word in slot.words if word.lower() not in ("a", "an", "the", "our")]
+    return bool(words) and all(not word.islower() and not word.startswith("`") for word in words)
+
+
+def _put(old: Claim, was: Slot, value: Slot) -> str:
+    place = r"(?<!\w)" + r"\W+".join(map(re.escape, was.words)) + r"(?!\w)"
+    return _said(re.sub(place, lambda _: " ".join(value.words), old.clause, count=1))
+
+
+def _said(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:].rstrip()}."

@@ -1,0 +1,121 @@
+"""Marks the passages whose fact was replaced, and puts the current fact ahead of them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from nightfold.memory.database import as_json
+from nightfold.memory.index.words import query_words, stem
+from nightfold.memory.search.ranking import Ranking
+from nightfold.memory.search.reading import Reading
+from nightfold.memory.store import Store
+from nightfold.memory.times import parse_time
+from nightfold.memory.vault import path_of
+from nightfold.memory.wikilinks import without_brackets
+
+# The topic in state.db, by path. Each mark has the sentence's `quote`, its passage's `position` (None where a note may
+# be edited), `until`, and under `by` the `uri`, `quote` and `position` of the sentence that replaced it.
+REPLACED = "replaced"
+Mark = dict[str, Any]
+Marks = dict[str, list[Mark]]
+
+_OLD_ODDS, _CURRENT_ODDS = -1.5, 0.5  # Against the old passage's odds. The gap outweighs a note's other passages.
+_LONGEST_CHAIN = 50
+_ASKS_PAST = re.compile(
+    r"(?i)\b(?:used? to|before|previous(?:ly)?|former(?:ly)?|original(?:ly)?|earlier|at first|history|in the past)\b"
+    r"|\b(?:where|who|what) (?:was|were)\b(?!.*\b(?:decided|chosen|agreed|moved|changed|switched)\b)"
+)
+_HOLDER = """SELECT passages.id FROM notes JOIN passages ON note_id = notes.id
+             WHERE path = ?1 AND position BETWEEN coalesce(?2, 0) AND coalesce(?2, 1e9) AND instr(text, ?3)
+             AND NOT is_statement"""
+_RETIRED = """SELECT id, text, until, successor FROM retired JOIN passages ON id = passage_id
+              WHERE passage_id IN (SELECT value FROM json_each(?))"""
+
+
+@dataclass(frozen=True)
+class Replacement:
+    old: str  # The sentence that no longer holds.
+    until: str  # A date, if it is known.
+    uri: str = ""  # Where the current fact is said.
+    new: str = ""
+
+    def __str__(self) -> str:
+        until, new = f" on {self.until}" if self.until else "", f": “{self.new}”" if self.new else ""
+        return f"Superseded{until}" + (f" by {self.uri}" if self.uri else "") + new
+
+
+def latest(marks: Marks, mark: Mark) -> Mark:
+    """The mark whose successor still stands, where a fact has changed several times."""
+    for _ in range(_LONGEST_CHAIN):
+        by = mark["by"]
+        place = (by["quote"], by["position"])
+        if not (later := [m for m in marks.get(path_of(by["uri"]), ()) if (m["quote"], m["position"]) == place]):
+            break
+        mark = later[0]
+    return mark
+
+
+def weigh_replaced(store: Store, ranking: Ranking) -> tuple[Ranking, dict[int, Replacement]]:
+    """The ranking with each current fact ahead of what it replaced, and the replacements by passage id."""
+    marks, pool, reading = store.state.all_learned(REPLACED), ranking.measured.pool, ranking.measured.reading
+    if not (found := [*_marked(store, ranking, marks), *_retired(store, ranking, marks)]):
+        return ranking, {}
+    odds, shift = ranking.odds, np.zeros(len(pool))
+    for passage, replacement, successor in found:
+        row = pool.row_of[passage]
+        if _is_asked_for(reading, replacement, int(pool.words[row])):
+            shift[row] = _OLD_ODDS
+            if (current := pool.row_of.get(successor)) is not None and shift[current] >= 0:
+                shift[current] = max(shift[current], odds[row] + _CURRENT_ODDS - odds[current])
+    moved = replace(ranking, names=(*ranking.names, "superseded"), parts=np.column_stack([ranking.parts, shift]))
+    return moved, {passage: replacement for passage, replacement, _ in found}
+
+
+def _is_asked_for(reading: Reading, replacement: Replacement, passage_words: int) -> bool:
+    """Whether the query is about this fact as it is today. A long passage may have matched for something else."""
+    until = parse_time(replacement.until)
+    if _ASKS_PAST.search(reading.text) or (until and any(first < until.toordinal() for first, _ in reading.days)):
+        return False
+    shared = {stem(term.word) for term in reading.terms} & set(map(stem, query_words(replacement.old)))
+    return bool(shared) or 2 * len(replacement.old.split()) >= passage_words
+
+
+def _holders(store: Store, path: str, said: Mark) -> list[int]:
+    return store.index.column(_HOLDER, (path, said["position"], said["quote"]))
+
+
+def _current(store: Store, marks: Marks, mark: Mark, old: str) -> tuple[Replacement, int]:
+    """With the id of the passage that says the current fact, or 0 if that is gone."""
+    by = latest(marks, mark)["by"]
+    replacement = Replacement(without_brackets(old), mark["until"][:10], by["uri"], without_brackets(by["quote"]))
+    return replacement, next(iter(_holders(store, path_of(by["uri"]), by)), 0)
+
+
+def _marked(store: Store, ranking: Ranking, marks: Marks) -> Iterator[tuple[int, Replacement, int]]:
+    for path in sorted(marks.keys() & ranking.paths.values()) if marks else ():
+        for mark in marks[path]:
+            for passage in ranking.measured.pool.row_of.keys() & _holders(store, path, mark):
+                replacement, successor = _current(store, marks, mark, mark["quote"])
+                if successor:
+                    yield passage, replacement, successor
+
+
+def _retired(store: Store, ranking: Ranking, marks: Marks) -> Iterator[tuple[int, Replacement, int]]:
+    """Statements that are struck through in their notes."""
+    pool = ranking.measured.pool
+    if not pool.is_statement.any():
+        return
+    for passage, text, until, uri in store.index.rows(_RETIRED, (as_json(pool.ids[pool.is_statement].tolist()),)):
+        cited = store.index.column("SELECT path FROM citations WHERE passage_id = ?", (passage,))
+        own = [mark for path in cited for mark in marks.get(path, ()) if mark["by"]["uri"] == uri]
+        if own:
+            words = set(query_words(text))
+            mark = max(own, key=lambda mark: len(words.intersection(query_words(mark["quote"]))))
+            yield passage, *_current(store, marks, mark, text)
+        else:
+            yield passage, Replacement(without_brackets(text), until, uri), 0
