@@ -108,7 +108,7 @@ def read_claim(sentence: str, speaker: str = "") -> Claim | None:
     if not (claim := _parse(clause, _TOKEN.findall(_DENIAL.sub("", _DECIDED.sub("will", clause))), speaker)):
         return None
     given_up = Slot("", tuple(_TOKEN.findall(_CLAUSE_END.split(dropped[0])[0]))).terms if dropped else claim.given_up
-    is_news = as_of_now or given_up or "no longer" in clause or " new " in clause
+    is_news = as_of_now or given_up or "no longer" in clause or "new" in claim.subject.words
     return replace(
         claim,
         given_up=given_up,

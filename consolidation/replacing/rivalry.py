@@ -118,6 +118,8 @@ def _new_value(old: Claim, new: Claim) -> Rivalry | None:
     was, value, is_figure = lost[0], gained[0], _kind(lost[0]) in _FIGURES
     if _is_scope(old, was) or _is_scope(new, value) or (new.is_change and value.preposition in ("for", "of")):
         return None
+    if _is_mood(old, was) or _is_mood(new, value):
+        return None
     if not (named or _kind(was) == "figure") and {old.verb, new.verb} & listed("many"):
         return None
     if not new.tells_change and (was.preposition != value.preposition or not _same_verb(old, new)):
@@ -140,6 +142,12 @@ def _is_scope(claim: Claim, slot: Slot) -> bool:
     if not earlier or _kind(slot) == "figure":
         return False
     return slot.preposition in _SCOPES or (not claim.is_change and bool(claim.subject.words))
+
+
+def _is_mood(claim: Claim, slot: Slot) -> bool:
+    """A bare description, such as "is thankful" or "is complete". Any number of these hold at once."""
+    is_bare = not slot.preposition and slot.words[0] not in ("a", "an", "the")
+    return claim.verb == "be" and is_bare and _kind(slot) == "words"
 
 
 def _holds_one(old: Claim, was: Slot) -> bool:

@@ -97,7 +97,7 @@ def test_doubt_goes_to_review(studio):
 def test_it_catches_up_after_a_night_without_the_model(studio, monkeypatch):
     say(studio, "The cache runs on Redis.", "The cache runs on Memcached.")
     with monkeypatch.context() as patch:
-        patch.setattr(nli, "load_nli", lambda name: open(studio.root / "no-model"))  # noqa: SIM115
+        patch.setattr(nli, "load_nli", lambda name: (studio.root / "no-model").read_bytes())
         step = sleep(studio).steps[0]
     assert step.status == "skipped" and "did not load" in step.reason
     assert len(sleep(studio).superseded) == 1
@@ -115,7 +115,8 @@ def test_evidence_is_attached_to_an_open_assumption_once(studio):
     uri = record_assumption(studio.service.store, "The roof tank holds enough water.", ["tank"]).uri
     say(studio, "The roof tank does not hold enough water for one dry week.")
     sleep(studio)
-    assert [entry.kind for entry in read_block(text := studio.file(uri).read_text()).entries] == ["challenge"]
+    text = studio.file(uri).read_text()
+    assert [entry.kind for entry in read_block(text).entries] == ["challenge"]
     sleep(studio)
     assert studio.file(uri).read_text() == text
 
