@@ -16,7 +16,7 @@ _SHORTEST_SECRET = 6  # Anything shorter would also match ordinary words.
 
 
 def shown_settings(settings: Settings) -> dict[str, Any]:
-    return {**asdict(settings), "webhook_url": _origin(settings.webhook_url)}
+    return {**asdict(settings), "webhook_url": _origin(settings.webhook_url), "llm_url": _origin(settings.llm_url)}
 
 
 def _origin(url: str) -> str:
@@ -35,9 +35,9 @@ def _origin(url: str) -> str:
 def scrubbed(value: Any, settings: Settings) -> Any:
     """JSON data without this process's own secrets, or anything shaped like one. Errors may quote either."""
     known = [text.strip() for name, text in os.environ.items() if _SECRET_VARIABLE.search(name)]
-    if (origin := _origin(settings.webhook_url)) != settings.webhook_url:
-        pieces = re.split(r"[/:@?&=#]", settings.webhook_url)
-        known += [form for piece in pieces if piece not in origin for form in (piece, unquote(piece))]
+    for url in (settings.webhook_url, settings.llm_url):
+        pieces = (piece for piece in re.split(r"[/:@?&=#]", url) if piece not in _origin(url))
+        known += [form for piece in pieces for form in (piece, unquote(piece))]
     return _without(value, sorted((text for text in known if len(text) >= _SHORTEST_SECRET), key=len, reverse=True))
 
 

@@ -13,10 +13,13 @@ from typing import Any
 
 from nightfold.api.redaction import scrubbed, shown_settings
 from nightfold.consolidation.chat.queue import queue_depth
+from nightfold.consolidation.llm.meter import tokens_spent
+from nightfold.consolidation.llm.setbacks import outage
 from nightfold.consolidation.manager.board import last_activity, read_status, servers
 from nightfold.consolidation.pressure import measure_pressure
 from nightfold.consolidation.prime import prime_path, prime_written
 from nightfold.consolidation.report import Report
+from nightfold.consolidation.review.inbox import waiting
 from nightfold.consolidation.runs import list_runs
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.store import Store
@@ -47,8 +50,17 @@ def vitals(store: Store) -> dict[str, Any]:
         "last_sleep": slept and _outline(slept),
         "embedding_backlog": None if store.settings.model.lower() == NO_MODEL else store.backlog(),
         "queue": _plain(queue_depth(store)),
+        "proposals": len(waiting(store)),
+        "llm": _llm(store),
         "prime": written and {"path": str(prime_path(store)), "written": iso(written), "age_seconds": age},
     }
+
+
+def _llm(store: Store) -> dict[str, Any] | None:
+    if not (settings := store.settings).llm_url:
+        return None
+    spend = {"tokens": tokens_spent(store), "cap": settings.llm_tokens}
+    return {"model": settings.llm_model, **spend, "outage": outage(store, "")}
 
 
 def dump_state(store: Store) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from questions import _sessions, _spoken, plain_words
+from questions import plain_words, sessions_of, spoken
 
 from nightfold.api import Nightfold
 from nightfold.memory.index.words import STOP_WORDS
@@ -47,14 +47,14 @@ def plan_life(files: Sequence[Path], nights: int, *, private: bool, seed: int) -
     questions, said = dict[str, Asked](), list[str]()
     for file in files:
         conversation, turns_by_id = json.loads(file.read_bytes()), {}
-        sessions = sorted(_sessions(conversation), key=lambda session: session[0])
+        sessions = sorted(sessions_of(conversation), key=lambda session: session[0])
         for place, (number, when, turns) in enumerate(sessions):
             name = f"talk-{file.stem}-{number}"
             day_of[name] = place * nights // len(sessions)
-            lines = (json.dumps({"speaker": t["speaker"], "text": _spoken(t), "timestamp": when}) for t in turns)
+            lines = (json.dumps({"speaker": t["speaker"], "text": spoken(t), "timestamp": when}) for t in turns)
             arrivals[day_of[name]].append((name, "\n".join(lines) + "\n"))
-            turns_by_id |= {turn["dia_id"]: (name, " ".join(plain_words(_spoken(turn)))) for turn in turns}
-            said += [_spoken(turn) for turn in turns]
+            turns_by_id |= {turn["dia_id"]: (name, " ".join(plain_words(spoken(turn)))) for turn in turns}
+            said += [spoken(turn) for turn in turns]
         questions |= {asked.text.lower(): asked for asked in _questions(conversation["qa"], turns_by_id)}
     shuffled = chance.sample(list(questions.values()), len(questions))
     vocabulary = _private_words(shuffled, {*plain_words(" ".join(said))}) if private else {}

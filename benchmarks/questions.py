@@ -90,22 +90,22 @@ def _build(kind: str, source: Path, vault: Path) -> None:
             shutil.copyfile(note, copy)
     elif kind == CONVERSATIONS:
         (inbox := vault / ".inbox").mkdir(parents=True)
-        for number, when, turns in _sessions(json.loads(source.read_bytes())):
-            lines = (json.dumps({"speaker": t["speaker"], "text": _spoken(t), "timestamp": when}) for t in turns)
+        for number, when, turns in sessions_of(json.loads(source.read_bytes())):
+            lines = (json.dumps({"speaker": t["speaker"], "text": spoken(t), "timestamp": when}) for t in turns)
             (inbox / f"session-{number}.jsonl").write_text("\n".join(lines) + "\n")
         source = inbox
     with Nightfold(vault) as service:
         service.sync() if kind == NOTES else service.import_transcripts(source)
 
 
-def _sessions(conversation: dict[str, object]) -> Iterator[tuple[int, str, list[dict[str, str]]]]:
+def sessions_of(conversation: dict[str, object]) -> Iterator[tuple[int, str, list[dict[str, str]]]]:
     for key, turns in conversation.items():
         if isinstance(turns, list) and key.startswith("session_"):
             when = datetime.strptime(str(conversation[f"{key}_date_time"]), "%I:%M %p on %d %B, %Y")
             yield int(key.removeprefix("session_")), when.isoformat(), turns
 
 
-def _spoken(turn: dict[str, str]) -> str:
+def spoken(turn: dict[str, str]) -> str:
     return turn["text"] + (f" (Picture: {turn['blip_caption']})" if turn.get("blip_caption") else "")
 
 
@@ -116,10 +116,10 @@ def _passages(service: Nightfold, path_pattern: str) -> dict[int, str]:
 
 def _conversation_questions(service: Nightfold, source: Path) -> Iterator[Question]:
     conversation, places = json.loads(source.read_bytes()), {}
-    for number, _, turns in _sessions(conversation):
+    for number, _, turns in sessions_of(conversation):
         stored = {i: " ".join(plain_words(t)) for i, t in _passages(service, f"*/session-{number}.md").items()}
         for turn in turns:
-            said = " ".join(plain_words(_spoken(turn)))
+            said = " ".join(plain_words(spoken(turn)))
             whole = frozenset(i for i, text in stored.items() if text == said)
             places[turn["dia_id"]] = whole or frozenset(
                 i for i, text in stored.items() if len(text) > 60 and text in said

@@ -60,6 +60,8 @@ class Homes:
         invited = self._store.settings.append_to_own_notes or matter.text("nightfold") == "append"
         if (note.kind == OWN and not invited) or (note.kind == DISTILLED and matter.text("project") != project):
             return False
+        if matter.text("expires"):  # The statements would go to the trash with it.
+            return False
         if len(block.entries if block else ()) + already_added + len(entries) > _MOST_STATEMENTS:
             return False
         try:

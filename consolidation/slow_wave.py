@@ -20,6 +20,7 @@ from nightfold.graph.neighbourhood import strongest
 from nightfold.memory import frontmatter
 from nightfold.memory.concept_graph import ConceptGraph
 from nightfold.memory.embedding.model import Vectors
+from nightfold.memory.link_names import LinkNames
 from nightfold.memory.naming import candidate_paths, slug_of
 from nightfold.memory.note import DISTILLED
 from nightfold.memory.notes import peek_note
@@ -40,6 +41,7 @@ class SlowWave:
         self._store = night.store
         self._facts = facts
         self._graph = ConceptGraph(night.store)
+        self._names = LinkNames(night.store)
         self._homes = Homes(night.store, REACH[night.cycle].related)
         # The step's own, from earlier cycles.
         self._changes = {change.path: deepcopy(change) for change in night.changes.notes if change.step == night.step}
@@ -84,7 +86,12 @@ class SlowWave:
 
     def _place_topic(self, topic: Topic, facts: list[Fact], vector: Vectors | None) -> bool:
         entries = [
-            Entry(link_concepts(f.text, topic.concepts), f.statements[0].kind, f.new_sources, f.statements[0].when)
+            Entry(
+                self._names.applied(link_concepts(f.text, topic.concepts)),
+                f.statements[0].kind,
+                f.new_sources,
+                f.statements[0].when,
+            )
             for f in facts
         ]
         if not topic.concepts:  # Nothing names it, so it has no subject to stand on.
@@ -97,6 +104,8 @@ class SlowWave:
         linked |= self._concepts_of(home.path) if home else set()
         related = []
         for name, is_companion in self._link_candidates(topic, facts, [n for n in neighbours if n is not home]):
+            if not (name := self._names.name(name)):
+                continue
             concept = parse_link(f"[[{name}]]").concept
             if len(linked) >= self._store.settings.min_links and not (is_companion and not home):
                 break

@@ -13,7 +13,6 @@ from nightfold.graph.spelling import american
 _PREFIXES = ("anti", "bi", "co", "de", "e", "inter", "meta", "micro", "multi", "non", "post", "pre", "re", "sub", "un")
 _PARTICLES = ("back", "down", "in", "off", "on", "out", "over", "up")
 _GRAMMAR_TAGS = ("CC", "DT", "IN", "MD", "PRP", "RB", "TO")
-_TAKES_ES = ("s", "x", "z", "ch", "sh", "o")
 _SHORT_WORD = 4  # Up to this length, an unknown word is likely an acronym, which a last `s` changes.
 _COMPOUND_PART = 6  # English closes up short words. Longer ones run together are mostly names from code.
 _CAMEL_CASE = re.compile(r"[a-z][A-Z]")
@@ -86,9 +85,7 @@ class Variants:
             return [*first, last[:-1]]  # Windows is a name, but context windows are plural.
         if last not in english.tags and english.tags.get(last.title()) == "NNP":  # Williams is not many a William.
             return [*first, last]
-        if (stem := english.singular(last)) + "es" == last and not stem.endswith(_TAKES_ES):
-            stem += "e"  # The dictionary knows `nod` and not `node`.
-        return [*first, english.irregular.get(last, stem)]
+        return [*first, english.irregular.get(last, english.singular(last))]
 
     def _doubt_of_plural(self, plural: str, singular: str) -> str:
         english, spelling = self._english, self._spellings.get(plural, plural)

@@ -120,7 +120,7 @@ class Settings:
     concept_strength_cap: float = _setting(20.0, "The most learned strength that one concept's edges may add up to")
     anchor_drift: float = _setting(0.5, "How far focus and ranking weights may move from their anchor", most=1)
     promote_recalls: int = _setting(3, "Questions that must recall a session's passage to promote it", least=1)
-    keep_days: int = _setting(90, "Days for which logs, working records and the trash are kept", least=1)
+    keep_days: int = _setting(90, "Days for which logs and working records are kept", least=1)
     executor: str = _setting("local", "Where a sleep's sweeps are computed", choices=("local", "temporal"))
     temporal_address: str = _setting("127.0.0.1:7233", "The Temporal server")
     temporal_namespace: str = _setting("default", "Its namespace")

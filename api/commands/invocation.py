@@ -15,7 +15,7 @@ from nightfold.consolidation.manager.signals import call_under_way
 from nightfold.memory.settings import find_vault
 
 # Commands that keep a server awake while they run. Those that call a tool do so through it, and reports do not.
-_ACTIVITY = {"import", "sync", "sleep", "nap", "snooze", "undo"}
+_ACTIVITY = {"import", "sync", "sleep", "nap", "snooze", "undo", "parked"}
 AsJson = Annotated[bool, typer.Option("--json", help="Print the report as JSON.")]
 
 

@@ -75,6 +75,11 @@ def _work(facts: dict[str, Any], now: datetime) -> Iterator[Reading]:
         yield Reading("Last sleep", text, style="yellow" if run["status"] in ("failed", "degraded") else "")
     else:
         yield Reading("Last sleep", "never")
+    if facts["proposals"]:
+        yield Reading("Review", f"{counted(facts['proposals'], 'proposal')} waiting; see `nightfold review`")
+    if llm := facts["llm"]:
+        text = f"{llm['model']}: {llm['tokens']:,} of {llm['cap']:,} tokens in 24 hours"
+        yield Reading("LLM", "; ".join(filter(None, [text, llm["outage"]])), llm["tokens"] / max(llm["cap"], 1), "cyan")
     backlog = facts["embedding_backlog"]
     embedding = (
         "off: the model setting is none" if backlog is None else f"{backlog:,} to go" if backlog else "up to date"

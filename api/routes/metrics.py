@@ -47,6 +47,7 @@ class _VaultMetrics(Collector):
         yield from _states(status.state, tallies)
         yield from _tasks(tallies)
         yield from _queue(self._store, tallies)
+        yield _counter("llm_tokens", "Tokens that the LLM has used.", "purpose", tallies["llm_tokens"])
         pressure = measure_pressure(self._store).value
         yield GaugeMetricFamily("nightfold_sleep_pressure", "Sleep pressure, from 0 to 1.", pressure)
 

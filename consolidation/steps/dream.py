@@ -8,6 +8,7 @@ from dataclasses import replace
 from nightfold.consolidation.cycles import REACH
 from nightfold.consolidation.dreamscape import Dreamscape
 from nightfold.consolidation.evidence import Evidence, Match
+from nightfold.consolidation.llm.hypotheses import phrased
 from nightfold.consolidation.marks import DREAMT
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.report import Dream
@@ -55,7 +56,8 @@ def _rem(night: Night) -> Outcome:
     for done, (source, other, chance) in enumerate(pairs, 1):
         found.update(_dream_of(night, scape, evidence, (source, other), chance))
         night.progress("Dreaming", done, len(pairs))
-    dreams = _varied(list(found))[: len(seeds)]
+    found = {phrased(night, best): found[best] for best in _varied(list(found))[: len(seeds)]}
+    dreams = list(found)
     trail.seeds += seeds
     trail.pairs += [(source.id, other.id) for source, other, _ in pairs]
     changes = Changes(learned={(DREAMT, _key(dream.a, dream.b)): night.report.run_id for dream in dreams})

@@ -9,6 +9,7 @@ from pathlib import Path
 
 _CACHED_WORDS = 50_000
 _ADJECTIVE_ENDINGS = ("able", "ible", "al", "ful", "ic", "ive", "less", "ous", "ish")
+_TAKES_ES = ("s", "x", "z", "ch", "sh", "o")
 _PLURAL_ENDINGS = (("s", ""), ("ves", "f"), ("es", ""), ("ies", "y"))
 _GREEK_PLURALS = ("theses", "lyses", "gnoses", "crises")
 _VERB_ENDINGS = ("ize", "ise", "ify")
@@ -112,6 +113,8 @@ def singular(word: str) -> str:
     if word.endswith(("sses", "xes", "shes")) and word[:-2] in table:
         return word[:-2]
     forms = [word[: -len(ending)] + stem for ending, stem in _PLURAL_ENDINGS if word.endswith(ending)]
+    if not word[:-2].endswith(_TAKES_ES):  # The dictionary knows `nod` and not `node`.
+        forms = [form for form in forms if form != word[:-2]]
     if listed := [form for form in forms if form in table]:
         # "batterie" and "battery" are both listed; the commoner is meant.
         return max(listed, key=uses_per_million) if word.endswith("ies") else listed[0]

@@ -6,6 +6,7 @@ import pytest
 from nightfold.consolidation.review.inbox import decide, waiting
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.entity_maintenance import entity_maintenance
+from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.hebbian_homeostasis import hebbian_homeostasis
 from nightfold.consolidation.steps.spectral_sparsification import spectral_sparsification
 from nightfold.consolidation.steps.synaptic_pruning import synaptic_pruning
@@ -205,3 +206,12 @@ def test_a_generic_hub_is_proposed_but_not_the_vaults_subject(studio):
     service.undo(run.run_id)
     assert "thing" in relations(studio, "x1")
     service.write("New", "A [[thing]].")
+
+
+def test_slow_wave_links_the_canonical_name(studio):
+    studio.service.write("Ovens", "[[gas kilns]] [[gas kiln]]")
+    studio.service.write("Fuel", "[[gas kilns]]")
+    sleep(studio, entity_maintenance)
+    studio.talk("firing", studio.DECISION)
+    [note] = sleep(studio, episodic_consolidation).notes
+    assert "[[gas kilns|gas kiln]]" in studio.file(note.uri).read_text()
