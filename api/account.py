@@ -189,8 +189,8 @@ def describe_history(reports: Sequence[Report]) -> str:
 def _in_brief(report: Report) -> str:
     if report.cause:
         return f"{'awake':<8}  {clipped(report.cause, 100)}"
-    counts = {"session": report.replayed, "note": report.notes, "dream": report.dreams}
-    parts = [counted(len(items), noun) for noun, items in counts.items()]
+    counts = {"session": len(report.replayed), "note": len(report.notes), "dream": len(report.dreams)}
+    parts = [counted(count, noun) for noun, count in counts.items()]
     parts += [f"reverted {step.name}" for step in report.steps if step.status == "reverted"]
     return f"{report.depth:<8}  {', '.join(parts)}"
 

@@ -1,6 +1,6 @@
 """Simulated nights: recall on probes that were never searched for, with sleep, without it, and without each step.
 
-usage: nights.py DATA [--nights N] [--only NAME...] [--users plain private] [--without STEP... | --ablate] [--seed N]
+usage: nights.py DATA [--nights N] [--only NAME...] [--users plain private] [--without STEP...] [--seed N]
 """
 
 from __future__ import annotations
@@ -18,10 +18,12 @@ from statistics import fmean, stdev
 
 import numpy as np
 from nights_user import Asked, Life, live_day, plan_life, session_of
+from nights_work import Work
 from questions import plain_words
 
 from nightfold.api import Nightfold
 from nightfold.consolidation.recipe import RECIPE
+from nightfold.consolidation.sleep import run_sleep
 from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder, Vectors
 from nightfold.memory.vault import uri_of
@@ -37,6 +39,7 @@ _QUOTED = """SELECT home.path, statement.line, turn.text FROM citations
     JOIN notes session ON session.path = citations.path JOIN passages turn ON turn.note_id = session.id
     AND citations.line BETWEEN turn.line AND turn.line + length(turn.text) - length(replace(turn.text, char(10), ''))"""
 
+Grades = list[tuple[float, ...]]  # For each probe, each of FIGURES.
 Quoted = dict[tuple[str, int], list[str]]  # By a statement's URI and line: the turns that it cites.
 
 
@@ -56,13 +59,14 @@ class RememberingEmbedder:
 
 @dataclass
 class Arm:
-    grades: list[tuple[float, ...]] = field(default_factory=list)  # For each probe, each of FIGURES.
+    grades: Grades = field(default_factory=list)
+    stripped: dict[str, Grades] = field(default_factory=dict)  # By step, if it left anything that search reads.
     growth: list[tuple[int, int, int]] = field(default_factory=list)  # By night: passages, edges, bytes of state.
     statuses: Counter[tuple[str, str]] = field(default_factory=Counter)  # Nights, by step and status.
 
 
 def run_arm(life: Life, embedder: Embedder, *, sleeps: bool = True, without: Sequence[str] = ()) -> Arm:
-    arm, now, began = Arm(), datetime.now(UTC), time.monotonic()
+    arm, work, now, began = Arm(), Work(), datetime.now(UTC), time.monotonic()
 
     def clock() -> datetime:
         nonlocal now
@@ -78,11 +82,15 @@ def run_arm(life: Life, embedder: Embedder, *, sleeps: bool = True, without: Seq
             live_day(service, life, day, Path(folder))
             now += timedelta(hours=12)
             if sleeps:
-                arm.statuses.update({(step.name, step.status) for step in service.sleep().steps})
+                arm.statuses.update(
+                    {(step.name, step.status) for step in run_sleep(service.store, recipe=work.recipe).steps}
+                )
             now += timedelta(hours=12)
             arm.growth.append(sizes(service))
-        quoted = quoted_turns(service)
-        arm.grades = [grade(service, probe, quoted) for probe in life.probes]
+        arm.grades = grade_all(service, life.probes)
+        for step in () if without else work.seen_by_search():
+            with work.taken_out(service.store, step):
+                arm.stripped[step] = grade_all(service, life.probes)
     name = f"without {', '.join(without)}" if without else "with sleep" if sleeps else "without sleep"
     print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
     return arm
@@ -93,6 +101,11 @@ def sizes(service: Nightfold) -> tuple[int, int, int]:
     pages = state.value("PRAGMA page_count") - state.value("PRAGMA freelist_count")
     passages = service.store.index.value("SELECT passages FROM totals")
     return passages, state.value("SELECT count(*) FROM edges"), pages * state.value("PRAGMA page_size")
+
+
+def grade_all(service: Nightfold, probes: Sequence[Asked]) -> Grades:
+    quoted = quoted_turns(service)
+    return [grade(service, probe, quoted) for probe in probes]
 
 
 def grade(service: Nightfold, probe: Asked, quoted: Quoted) -> tuple[float, ...]:
@@ -125,9 +138,9 @@ def means(arm: Arm) -> list[str]:
     return [f"{fmean(column):.3f}" for column in zip(*arm.grades, strict=True)]
 
 
-def gains(arm: Arm, other: Arm) -> list[str]:
+def gains(grades: Grades, others: Grades) -> list[str]:
     """Probe by probe, with the standard error."""
-    columns = (np.array(arm.grades) - np.array(other.grades)).T.tolist()
+    columns = (np.array(grades) - np.array(others)).T.tolist()
     return [f"{fmean(c):+.3f} ± {stdev(c) / len(c) ** 0.5:.3f}" if any(c) else "0" for c in columns]
 
 
@@ -145,15 +158,13 @@ def print_growth(rested: Arm, awake: Arm) -> None:
     print_table(["Night", "Passages", "Learned edges", "state.db, KiB", "The same without sleep"], rows)
 
 
-def print_steps(life: Life, embedder: Embedder, rested: Arm, ablated: Sequence[str]) -> None:
-    """A step that was never done changed nothing, so the arm without it would be the same."""
+def print_steps(life: Life, embedder: Embedder, rested: Arm, rerun: Sequence[str]) -> None:
+    """Each step's share: the night's figures less those with its work taken out, or with it switched off throughout."""
     rows = []
     for step in STEPS:
-        done, reverted, failed = (rested.statuses[step, status] for status in ("done", "reverted", "failed"))
-        share = ["not measured" if done or failed else "0"] * len(FIGURES)
-        if (done or failed) and step in ablated:
-            share = gains(rested, run_arm(life, embedder, without=[step]))
-        rows.append([f"`{step}`", done, reverted, failed, *share])
+        without = run_arm(life, embedder, without=[step]).grades if step in rerun else rested.stripped.get(step)
+        nights = (rested.statuses[step, status] for status in ("done", "reverted", "failed"))
+        rows.append([f"`{step}`", *nights, *gains(rested.grades, without or rested.grades)])
     print_table(["Step", "Nights done", "Reverted", "Failed", *FIGURES], rows)
 
 
@@ -163,8 +174,7 @@ def main() -> None:
     parser.add_argument("--nights", type=int, default=90)
     parser.add_argument("--only", nargs="+", default=(), help="names of conversations; by default all share the vault")
     parser.add_argument("--users", nargs="+", choices=("plain", "private"), default=("plain", "private"))
-    parser.add_argument("--without", nargs="+", choices=STEPS, default=(), metavar="STEP", help="an arm for each")
-    parser.add_argument("--ablate", action="store_const", const=STEPS, dest="without", help="an arm for every step")
+    parser.add_argument("--without", nargs="+", choices=STEPS, default=(), metavar="STEP", help="live again without")
     parser.add_argument("--seed", type=int, default=0, help="chooses the probes, and the day of each search")
     options = parser.parse_args()
     files = [
@@ -178,7 +188,11 @@ def main() -> None:
         awake, rested = run_arm(life, embedder, sleeps=False), run_arm(life, embedder)
         sessions, searches = sum(map(len, life.arrivals)), sum(map(len, life.searches))
         print(f"The {user} user: {sessions} sessions, {searches} searches and {len(life.probes)} probes.\n")
-        rows = [["Without sleep", *means(awake)], ["With sleep", *means(rested)], ["Gain", *gains(rested, awake)]]
+        rows = [
+            ["Without sleep", *means(awake)],
+            ["With sleep", *means(rested)],
+            ["Gain", *gains(rested.grades, awake.grades)],
+        ]
         print_table([f"After {options.nights} nights", *FIGURES], rows)
         print_growth(rested, awake)
         print_steps(life, embedder, rested, options.without)

@@ -145,7 +145,8 @@ def general_statements(store: Store, most: int) -> Iterator[str]:
 def _statements(store: Store, most: int, condition: str, *values: str) -> Iterator[str]:
     rows = store.index.rows(
         f"""SELECT path, coalesce(time, modified) AS said, text FROM passages JOIN notes ON notes.id = note_id
-            WHERE is_statement AND {condition} ORDER BY said DESC, passages.id DESC LIMIT ?""",
+            WHERE is_statement AND passages.id NOT IN (SELECT passage_id FROM retired) AND {condition}
+            ORDER BY said DESC, passages.id DESC LIMIT ?""",
         (*values, most),
     )
     for path, said, text in rows:

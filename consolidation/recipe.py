@@ -14,6 +14,7 @@ from nightfold.consolidation.steps.link_fitting import link_fitting
 from nightfold.consolidation.steps.manifold_consolidation import manifold_consolidation
 from nightfold.consolidation.steps.proactive_interference import proactive_interference
 from nightfold.consolidation.steps.procedural_crystallization import procedural_crystallization
+from nightfold.consolidation.steps.search_association import search_association
 from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
 from nightfold.consolidation.steps.soul_drift_refusion import soul_drift_refusion
 from nightfold.consolidation.steps.source_checking import source_checking
@@ -38,6 +39,7 @@ RECIPE: tuple[Step, ...] = (
     entity_maintenance,
     spectral_sparsification,
     word_association,
+    search_association,
     manifold_consolidation,
     soft_identity_anchor,
     idiolect_learning,

@@ -7,13 +7,14 @@ from datetime import datetime, timedelta
 
 from nightfold.consolidation.marks import REPLAYED, TRIED
 from nightfold.memory.database import as_json
+from nightfold.memory.search.asked import ASKED
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 
 EXPIRED_SEEN = "expired_seen"  # By path: the `expires` for which a note went to the trash.
 RECALLS_SEEN = "recalls_seen"  # By session path: for each recalled line, a digest of the questions that were weighed.
 _MISSING = "missing"  # By path: when a file that has marks was first found gone. Kept outside the journal.
-_TOPICS_BY_PATH = (REPLAYED, TRIED, EXPIRED_SEEN, RECALLS_SEEN)
+_TOPICS_BY_PATH = (ASKED, REPLAYED, TRIED, EXPIRED_SEEN, RECALLS_SEEN)
 _MOST_DAYS = 100_000  # Further back, dates overflow.
 _SEARCHES_KEPT = 5_000  # Whatever their age, since ranking is fitted and judged on them.
 _IN_JOURNAL = " OR ".join(

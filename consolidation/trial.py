@@ -6,7 +6,7 @@ import copy
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,11 @@ class _TrialState(State):
     def all_learned(self, topic: str) -> dict[str, Any]:
         values = super().all_learned(topic) | {key: value for (own, key), value in self.tried.items() if own == topic}
         return {key: values[key] for key in sorted(values) if values[key] is not None}
+
+    def some_learned(self, topic: str, keys: Iterable[str]) -> dict[str, Any]:
+        wanted = set(keys)
+        tried = {key: value for (own, key), value in self.tried.items() if own == topic and key in wanted}
+        return {key: value for key, value in (super().some_learned(topic, wanted) | tried).items() if value is not None}
 
 
 class Trial:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from nightfold.memory.database import Database
+from nightfold.memory.database import Database, as_json
 from nightfold.memory.vault import uri_of
 
 MIGRATIONS = {
@@ -118,6 +119,10 @@ class State(Database):
     def all_learned(self, topic: str) -> dict[str, Any]:
         rows = self.execute("SELECT key, value FROM learned WHERE topic = ? ORDER BY key", (topic,))
         return {key: json.loads(value) for key, value in rows}
+
+    def some_learned(self, topic: str, keys: Iterable[str]) -> dict[str, Any]:
+        query = "SELECT key, learned.value FROM learned WHERE topic = ? AND key IN (SELECT value FROM json_each(?))"
+        return {key: json.loads(value) for key, value in self.execute(query, (topic, as_json(keys)))}
 
     def learn(self, topic: str, key: str, value: Any) -> None:
         """None forgets the key."""

@@ -34,10 +34,13 @@ _UNSURE = re.compile(
 _GIVEN_UP = re.compile(r"(?i),? \b(?:instead of|rather than|in place of)\b|, not\b")
 _DENIAL = re.compile(r"(?i)\bno longer\b|\bnot\b|n't\b")
 _FRONTED = re.compile(r"(?i)^((?:in|on|for|at|during) [^,]{1,40}), (.*?)[.!]*$")
+# What was given up comes first, and the news after it: "Ana left the Mill and works at the Forge now".
+_NEWS_LAST = re.compile(r"[^;]+; (?P<news>.+)|(?P<who>.{1,40}?) (?:left|sold|quit|\w+ed) .+? and (?P<does>[a-z]+s .+)")
 _CONTRACTIONS = {"'ve": " have", "'re": " are", "'m": " am", "'ll": " will", "won't": "will not"}
 _BE, _HAVE = {"is", "are", "am", "be", "been", "was", "were"}, {"has", "have"}
 _HELPERS = {*_BE, *_HAVE, "will", "do", "does"}
 _ARTICLES = {"a", "an", "the", "our", "my", "their", "its", "s", "new"}
+_REDONE = {"rewritten", "rebuilt", "repainted", "rehosted", "reimplemented", "redeployed", "reassigned"}
 _IRREGULAR = {"went", "rose", "fell", "grew", "shrank", "became", "chose", "left", "cut", "set", "quit", "took"}
 
 
@@ -72,6 +75,7 @@ class Claim:
     given_up: frozenset[str] = frozenset()  # The terms of what it says is no longer so.
     tells_change: bool = False
     is_denial: bool = False
+    is_passive: bool = False
     says_more: bool = False  # The sentence holds a second fact, which would be retired with it.
 
     @property
@@ -89,7 +93,8 @@ def _listed_words(name: str) -> frozenset[str]:
 
 
 def _term(word: str) -> str:
-    return stem(word.lower()) if word.isalpha() else word.lower().strip("`")
+    is_acronym = len(word) > 1 and word.isupper()  # HTTPS is no plural.
+    return stem(word.lower()) if word.isalpha() and not is_acronym else word.lower().strip("`")
 
 
 def read_claim(sentence: str, speaker: str = "") -> Claim | None:
@@ -101,6 +106,8 @@ def read_claim(sentence: str, speaker: str = "") -> Claim | None:
         text = text.replace(short, full)
     text, as_of_now = _AS_OF_NOW.subn("", _LEAD_IN.sub("", text))
     text = _FRONTED.sub(r"\2 \1", " ".join(_LATELY.sub("", text).split()).replace(" .", "."))
+    if as_of_now and (two := _NEWS_LAST.fullmatch(text)):
+        text = two["news"] or f"{two['who']} {two['does']}"
     kept, *dropped = _GIVEN_UP.split(text, 1)
     clause, *rest = _CLAUSE_END.split(kept, 1)
     if "?" in text or text.endswith(":") or _UNSURE.search(clause):
@@ -108,7 +115,7 @@ def read_claim(sentence: str, speaker: str = "") -> Claim | None:
     if not (claim := _parse(clause, _TOKEN.findall(_DENIAL.sub("", _DECIDED.sub("will", clause))), speaker)):
         return None
     given_up = Slot("", tuple(_TOKEN.findall(_CLAUSE_END.split(dropped[0])[0]))).terms if dropped else claim.given_up
-    is_news = as_of_now or given_up or "no longer" in clause or "new" in claim.subject.words
+    is_news = as_of_now or given_up or claim.tells_change or "no longer" in clause or "new" in claim.subject.words
     return replace(
         claim,
         given_up=given_up,
@@ -120,23 +127,31 @@ def read_claim(sentence: str, speaker: str = "") -> Claim | None:
 
 def _parse(clause: str, tokens: list[str], speaker: str) -> Claim | None:
     lower = [token.lower() for token in tokens]
-    start = next((n for n in range(1, min(len(tokens), _MOST_SUBJECT_WORDS + 2)) if _is_verb(tokens, lower, n)), 0)
+    verbs = [n for n in range(1, min(len(tokens), _MOST_SUBJECT_WORDS + 2)) if _is_verb(tokens, lower, n)]
+    start = next(iter(verbs), 0)
+    if lower[start : start + 1] and lower[start].endswith(
+        "ed"
+    ):  # It may be an adjective: "the oldest supported Go is".
+        start = next((n for n in verbs if lower[n] in ("is", "are") and "and" not in lower[:n]), start)
     if not start or not (subject := _subject(tokens[:start], speaker)):
         return None
     end = _main_verb(tokens, lower, start)
     verb = "be" if lower[end] in _BE else stem("have" if lower[end] in _HAVE else lower[end])
     after = tokens[end + 1 :]
+    if is_redone := start < end and lower[end] in _REDONE:
+        verb = stem(lower[end].removeprefix("re"))
     if lower[end] in ("went", "gone") and after[:1] != ["with"]:
         verb = stem("change") if after[:1] in (["up"], ["down"]) else ""
     elif lower[end] in ("took", "taken") and after[:1] == ["over"]:
         verb = stem("replace")
     elif verb == "set":
         verb = "be" if start < end else stem("change")
-    if not verb or (_is_past(lower, start, end) and verb not in _lasting()):
+    if not verb or (_is_past(lower, start, end) and verb not in _lasting() and not is_redone):
         return None
     if is_ending := verb in listed("end") or (verb == "drop" and "to" not in lower):
         after = after[1:] if after and after[0].endswith("ing") else after
-    claim = Claim(clause, subject, verb, _slots(after), is_denial=is_ending)
+    is_passive = start < end and lower[start] in _BE and not lower[end].endswith("ing")
+    claim = Claim(clause, subject, verb, _slots(after), frozenset(), is_redone, is_ending, is_passive)
     claim = _with_given_up(claim) if claim.is_change and not is_ending else claim
     return claim if 0 < len(claim.slots) <= _MOST_SLOTS else None
 
@@ -169,7 +184,7 @@ def _main_verb(tokens: list[str], lower: list[str], place: int) -> int:
         if following is None or not tokens[following].islower() or not _ARTICLES.isdisjoint(lower[place:following]):
             break
         word = lower[following]
-        is_participle = lexicon.likely_tag(word) in ("VBN", "VBD") or word in (*_IRREGULAR, "due", "been")
+        is_participle = lexicon.likely_tag(word) in ("VBN", "VBD") or word in (*_IRREGULAR, *_REDONE, "due", "been")
         is_ongoing = word.endswith("ing") and stem(word) in listed("verbs")
         if not (is_participle or is_ongoing or lower[place] in ("will", "do", "does")):
             break

@@ -23,6 +23,8 @@ Verdict = Literal["replaced", "doubtful", "coexisting"]
 _SURE, _LIKELY = 0.8, 0.5  # Probabilities from the NLI model.
 _SCOPES = ("for", "as", "of", "during")  # After the first phrase, these say which case is meant.
 _SECONDS = {"second": 1, "minut": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2.6e6, "year": 3.15e7}
+_IDENTIFIER = re.compile(r"[\d@/_.]")  # As in us-east-1, or an address.
+_MOST_VALUE_WORDS = 4
 _FIGURES = ("figure", "date", "day")
 
 
@@ -60,7 +62,7 @@ def rivalry(old: Claim, new: Claim) -> Rivalry | None:
         return _reversal(old, new)
     if not _same_subject(old, new):
         return _new_holder(old, new)
-    return _reversal(old, new) if new.is_denial else _new_value(old, new)
+    return _reversal(old, new) if new.is_denial else _new_value(old, new) or _one_difference(old, new)
 
 
 def _same_subject(old: Claim, new: Claim) -> bool:
@@ -89,14 +91,18 @@ def _reversal(old: Claim, new: Claim) -> Rivalry | None:
 
 def _new_holder(old: Claim, new: Claim) -> Rivalry | None:
     """Someone else has a role that only one can have: "Ben is the manager", after Ana was."""
-    if new.is_denial or not (_is_name(old.subject) or _is_name(new.subject)) or not new.subject.words:
+    are_names = [
+        _is_name(claim.subject) or (new.tells_change and claim.verb in listed("holding")) for claim in (old, new)
+    ]
+    if new.is_denial or not any(are_names) or not new.subject.words:
         return None
     role, other = (claim.terms - claim.subject.terms for claim in (old, new))
-    if new.given_up and new.given_up == old.subject.terms and role == other:
+    takes_over = new.given_up == old.subject.terms or (new.verb == stem("replace") and not new.given_up)
+    if takes_over and old.subject.words and role == other:
         holder, is_plain = old.subject, True
     elif new.given_up and new.given_up == role and other == old.subject.terms:
         holder, is_plain = old.slots[0], True
-    elif role == other and old.verb == new.verb and _is_name(old.subject) and _is_name(new.subject):
+    elif role == other and old.verb == new.verb and all(are_names):
         is_the = old.slots[0].words[0] in ("the", "our") and not old.slots[0].preposition
         if not is_the or not (old.verb == "be" or old.verb in listed("role")):
             return None
@@ -120,16 +126,43 @@ def _new_value(old: Claim, new: Claim) -> Rivalry | None:
         return None
     if _is_mood(old, was) or _is_mood(new, value):
         return None
-    if not (named or _kind(was) == "figure") and {old.verb, new.verb} & listed("many"):
+    if not (named or _kind(was) == "figure") and (_has_many(old) or _has_many(new)):
         return None
     if not new.tells_change and (was.preposition != value.preposition or not _same_verb(old, new)):
         return None
-    if not (new.tells_change or is_figure or _is_name(was) or _kind(was) == "colour"):
+    if not (new.tells_change or is_figure or _is_name(was) or _is_name(value) or _kind(was) == "colour"):
         return None
     is_plain = new.tells_change or _holds_one(old, was)
     same_attribute = bool(named) or _same_verb(old, new) or (new.is_change and _can_change(old, was, new))
     updated = _put(old, was, value)
     return Rivalry(_said(old.clause), _said(new.clause), updated, is_plain and not old.says_more, same_attribute)
+
+
+def _one_difference(old: Claim, new: Claim) -> Rivalry | None:
+    """News that repeats the old clause but for the words just after its verb, however those were read."""
+    a, b = (claim.clause.lower().split() for claim in (old, new))
+    start = _shared_start(a, b)
+    end = _shared_start(a[start:][::-1], b[start:][::-1])
+    before = Slot("", tuple(old.clause.split()[:start])).terms
+    if not new.tells_change or not old.subject.terms or not old.subject.terms <= before or _has_many(old):
+        return None
+    if not all(0 < len(words) - start - end <= _MOST_VALUE_WORDS for words in (a, b)):
+        return None
+    is_state = len(a) == len(b) == start + end + 1 and all(c.is_passive or c.verb == "be" for c in (old, new))
+    is_rate = "every" in a[start - 1 : start]
+    is_value = old.verb == new.verb and listed("prepositions").isdisjoint(map(stem, (a[start], b[start])))
+    if old.slots[0].terms <= before or not (is_state or is_rate or (is_value and old.is_passive)):
+        return None
+    return Rivalry(_said(old.clause), _said(new.clause), _said(new.clause), not old.says_more)
+
+
+def _shared_start(a: list[str], b: list[str]) -> int:
+    return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
+def _has_many(claim: Claim) -> bool:
+    """A person manages many things, but a thing is managed in one place."""
+    return claim.verb in listed("many") and not (claim.is_passive and claim.verb in listed("role"))
 
 
 def _same_verb(old: Claim, new: Claim) -> bool:
@@ -158,12 +191,16 @@ def _holds_one(old: Claim, was: Slot) -> bool:
         return False
     if old.verb in listed("choice"):
         return any(slot.preposition in ("for", "as") for slot in old.slots)
+    if old.is_passive and not _has_many(old) and was.preposition in ("in", "on", "with", "from"):
+        return True
     return old.verb in listed("place") | listed("single") or (old.verb == "work" and was.preposition in ("at", "for"))
 
 
 def _can_change(old: Claim, was: Slot, new: Claim) -> bool:
     """Whether the verb of change fits: who "moved to York" has a new home, and perhaps the same job."""
     if _kind(was) in _FIGURES or old.verb in listed("choice") | {"run", "host", stem("store")}:
+        return True
+    if old.verb == "be" and not was.preposition and _is_name(was):
         return True
     is_place = old.verb in listed("place") | {"be"} and was.preposition in ("in", "at", "on", "under")
     return is_place == (new.verb in listed("move")) and old.verb in listed("place") | listed("single")
@@ -180,7 +217,8 @@ def _comparable(was: Slot, value: Slot, tells_change: bool) -> bool:
         )
     if was.terms <= value.terms or value.terms <= was.terms:  # One only refines the other.
         return False
-    return len(kinds) == 1 or (tells_change and kinds == {"name", "words"})
+    is_word = all(len(slot.words) == 1 for slot in (was, value))
+    return len(kinds) == 1 or ((tells_change or is_word) and kinds == {"name", "words"})
 
 
 def _same_span(was: Slot, value: Slot) -> bool:
@@ -217,7 +255,9 @@ def _kind(slot: Slot) -> str:
 
 def _is_name(slot: Slot) -> bool:
     words = [word for word in slot.words if word.lower() not in ("a", "an", "the", "our")]
-    return bool(words) and all(not word.islower() and not word.startswith("`") for word in words)
+    return bool(words) and all(
+        (not word.islower() or _IDENTIFIER.search(word)) and not word.startswith("`") for word in words
+    )
 
 
 def _put(old: Claim, was: Slot, value: Slot) -> str:

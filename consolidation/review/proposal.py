@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from nightfold.consolidation.night import Changes, Night
@@ -33,7 +33,7 @@ class Proposal:
 
 
 def read_proposal(stored: dict[str, Any]) -> Proposal:
-    return Proposal(**stored | {"evidence": tuple(Source(**source) for source in stored["evidence"])})
+    return replace(Proposal(**stored), evidence=tuple(Source(**source) for source in stored["evidence"]))
 
 
 def propose(night: Night, changes: Changes, proposal: Proposal) -> bool:

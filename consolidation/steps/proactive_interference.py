@@ -50,7 +50,7 @@ def proactive_interference(night: Night) -> Outcome:
     evidence = _unseen_bearings(night, sayings, history) if changed else []
     if len(evidence) > _MOST_PAIRS:  # A note is left unread, so that the next night comes back for the rest.
         evidence, changes.learned[_NOTES_SEEN, changed[0][0]] = evidence[:_MOST_PAIRS], None
-    asked = [*(pair.rivalry for pair in rivals.values()), *evidence]
+    asked: list[Rivalry | Bearing] = [*(pair.rivalry for pair in rivals.values()), *evidence]
     questions = list(dict.fromkeys(question for item in asked for question in item.questions))
     if (judgements := judge(night, questions)) is None:
         return Outcome(f"{why_unjudged(night)}; a later sleep compares the facts that wait", skipped=True)

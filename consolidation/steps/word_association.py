@@ -6,6 +6,9 @@ from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.memory.search.associations import CENTRE, embed_vocabulary, vocabulary_centre
 from nightfold.memory.wording import counted
 
+_CENTRED_AT = "word_centre_size"  # By model: how many words there were when the centre was taken.
+_GROWTH = 1.25  # The centre hardly moves, and each move costs a pass through the gate and a place in the journal.
+
 
 def word_association(night: Night) -> Outcome:
     store, model = night.store, night.store.settings.model
@@ -16,8 +19,9 @@ def word_association(night: Night) -> Outcome:
         return Outcome("it needs the embedding model", skipped=True)
     # The vectors are part of the index, and change no ranking until the centre is committed.
     count = embed_vocabulary(store, night.embedder, night.progress) if has_new_words and night.embedder else 0
-    if not count and night.learned(CENTRE, model):
-        return Outcome("no word is new", skipped=True)
+    summary, words = f"learned {counted(count, 'word')}", store.word_vectors.last_id
+    if night.learned(CENTRE, model) and (not count or words < _GROWTH * (night.learned(_CENTRED_AT, model) or 0)):
+        return Outcome(summary if count else "no word is new", skipped=not count)
     if not (centre := vocabulary_centre(store)):
         return Outcome("the vault has too few words yet", skipped=True)
-    return Outcome(f"learned {counted(count, 'word')}", Changes(learned={(CENTRE, model): centre}))
+    return Outcome(summary, Changes(learned={(CENTRE, model): centre, (_CENTRED_AT, model): words}))

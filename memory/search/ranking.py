@@ -14,6 +14,7 @@ from nightfold.memory.database import as_json
 from nightfold.memory.decay import decay_weights
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.search import signals as measure
+from nightfold.memory.search.asked import asked_before
 from nightfold.memory.search.associations import associate
 from nightfold.memory.search.pins import PINNED, Pins, lifted, lifts_by_note
 from nightfold.memory.search.pool import Column, Pool, gather_pool
@@ -104,6 +105,8 @@ def rank_passages(store: Store, embedder: Embedder | None, query: Query, pins: P
     paths = dict(map(tuple, store.index.execute(notes, (as_json({*pool.notes.tolist()}),))))
     freshness = decay_weights(store, paths.values()) | dict.fromkeys(pins, 1.0)
     parts["freshness"] = TIE_BREAK_ODDS * np.array([freshness[paths[note]] for note in pool.notes.tolist()])
+    if (asked := asked_before(store, query.text, pool, paths)) is not None:
+        parts["asked_before"] = asked
     if lifts:
         parts["pinned"] = lifted(pool, measured.signals, lifts)
     return Ranking(measured, tuple(parts), np.array(list(parts.values()), np.float64).T, paths)

@@ -104,14 +104,17 @@ def _scored_hit(store: Store, ranking: Ranking, row: int, odds: float) -> Hit:
     signals, measured = ranking.explain(row), ranking.measured
     if others := round(float(odds - ranking.parts[row].sum()) / ODDS_PER_SCORE, 4):
         signals["other_passages"] = others
-    raw = (float(measured.signals[name][row]) if name in measured.signals else 0.0 for name in ("keywords", "meaning"))
-    return _hit(store, ranking, int(measured.pool.ids[row]), round(float(odds) / ODDS_PER_SCORE, 4), signals, *raw)
+    keyword_score, cosine = (
+        float(measured.signals[name][row]) if name in measured.signals else 0.0 for name in ("keywords", "meaning")
+    )
+    hit = _hit(store, ranking, int(measured.pool.ids[row]), round(float(odds) / ODDS_PER_SCORE, 4), signals)
+    return replace(hit, keyword_score=keyword_score, cosine=cosine)
 
 
-def _hit(store: Store, ranking: Ranking, passage_id: int, score: float, signals: dict[str, float], *raw: float) -> Hit:
+def _hit(store: Store, ranking: Ranking, passage_id: int, score: float, signals: dict[str, float]) -> Hit:
     query = "SELECT path, title, line, text FROM passages JOIN notes ON notes.id = note_id WHERE passages.id = ?"
     path, title, line, text = store.index.rows(query, (passage_id,))[0]
-    return Hit(uri_of(path), title, score, _snippet(text, ranking), line, signals, *raw)
+    return Hit(uri_of(path), title, score, _snippet(text, ranking), line, signals)
 
 
 def _snippet(text: str, ranking: Ranking) -> str:

@@ -25,7 +25,8 @@ class Tuning:
         """Only the query is mapped, so the stored vectors stay as they are."""
         if vector is None or self.axes is None or self.axes.shape[1] != len(vector):
             return vector
-        return unit(vector + ((np.array(self.stretches, np.float32) - 1) * (self.axes @ vector)) @ self.axes)
+        added = ((np.array(self.stretches) - 1) * (self.axes @ vector)) @ self.axes
+        return unit((vector + added).astype(np.float32))
 
     def stored(self) -> dict[str, Any]:
         axes = None if self.axes is None else pack_vector(self.axes)

@@ -1,0 +1,29 @@
+"""Files each search that led to a read under the note that was read, so that like searches find it sooner."""
+
+from __future__ import annotations
+
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.past_searches import training_searches
+from nightfold.memory.search.asked import ASKED, stems_asked
+from nightfold.memory.wording import counted
+
+_SEEN = "asked_seen"  # The time of the newest search that was filed.
+_MOST_OF_A_NOTE, _MOST_WORDS = 12, 24
+
+
+def search_association(night: Night) -> Outcome:
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep learns nothing from searches", skipped=True)
+    seen = night.learned(_SEEN) or 0
+    if not (new := [search for search in training_searches(night.store) if search.time > seen]):
+        return Outcome("no new search has led to a read", skipped=True)
+    filed: dict[str, list[str]] = {}
+    for search in reversed(new):
+        night.pulse()
+        stems = stems_asked(search.query)
+        for note in search.notes if 0 < len(stems) <= _MOST_WORDS else ():
+            path = night.store.index.value("SELECT path FROM notes WHERE id = ?", (note,))
+            earlier = filed.get(path) or night.learned(ASKED, path) or []
+            filed[path] = list(dict.fromkeys([" ".join(sorted(stems)), *earlier]))[:_MOST_OF_A_NOTE]
+    changes = Changes(learned={(_SEEN, ""): new[0].time} | {(ASKED, path): own for path, own in filed.items() if path})
+    return Outcome(f"filed {counted(len(new), 'search', 'searches')} under {counted(len(filed), 'note')}", changes)
