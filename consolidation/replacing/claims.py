@@ -129,9 +129,7 @@ def _parse(clause: str, tokens: list[str], speaker: str) -> Claim | None:
     lower = [token.lower() for token in tokens]
     verbs = [n for n in range(1, min(len(tokens), _MOST_SUBJECT_WORDS + 2)) if _is_verb(tokens, lower, n)]
     start = next(iter(verbs), 0)
-    if lower[start : start + 1] and lower[start].endswith(
-        "ed"
-    ):  # It may be an adjective: "the oldest supported Go is".
+    if start and lower[start].endswith("ed"):  # It may be an adjective: "the oldest supported Go is".
         start = next((n for n in verbs if lower[n] in ("is", "are") and "and" not in lower[:n]), start)
     if not start or not (subject := _subject(tokens[:start], speaker)):
         return None

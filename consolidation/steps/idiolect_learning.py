@@ -82,7 +82,7 @@ def _entries(pairs: Iterable[Names]) -> dict[str, list[list[str]]]:
         for form in (short, f"{short}s") if " " not in short else (short,):
             meanings[stems_of(form)].setdefault(stems_of(long), (form, long))
             meanings[stems_of(long)].setdefault(stems_of(form), (long, form))
-    entries = defaultdict(list)
+    entries = defaultdict[str, list[list[str]]](list)
     for stems, found in meanings.items():
         if len({means.removesuffix("s") for _, means in found.values()}) <= _MOST_MEANINGS:
             entries[stems[0]] += map(list, found.values())
