@@ -4,15 +4,32 @@ from __future__ import annotations
 
 import ipaddress
 import secrets
-from urllib.parse import urlsplit
+from collections.abc import Callable
+from urllib.parse import quote, urlencode, urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nightfold.api.web.pages import static_paths
+from nightfold.api.web.sign_in import SIGN_IN, is_signed_in
+from nightfold.api.web.site import redirect
 
 MAX_REQUEST_BYTES = 4 * 1024 * 1024
 _TOO_LARGE = "The request is larger than the limit of 4 MiB."
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # Under `no-referrer` our own forms would send `Origin: null`, as a sandboxed stranger's do.
+    "Referrer-Policy": "same-origin",
+}
 
 
 def is_loopback(host: str) -> bool:
@@ -22,19 +39,20 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def wants_html(request: HTTPConnection) -> bool:
+    return "text/html" in request.headers.get("accept", "")
+
+
 class Guard:
     """Without a token, a loopback Host is what tells a local caller from a web page that rebound its DNS name."""
 
-    def __init__(self, app: ASGIApp, token: str = "") -> None:
+    def __init__(self, app: ASGIApp, token: str, is_page: Callable[[Scope], bool]) -> None:
         self._app = app
         self._token = token
+        self._is_page = is_page
+        self._static = static_paths()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and (refusal := self._refusal(Headers(scope=scope))):
-            status, code, message = refusal
-            challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-            await JSONResponse({"error": {"code": code, "message": message}}, status, challenge)(scope, receive, send)
-            return
         received = 0
 
         async def bounded() -> Message:
@@ -45,22 +63,55 @@ class Guard:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
-        await self._app(scope, bounded, send)
+        async def secured(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
+            await send(message)
 
-    def _refusal(self, headers: Headers) -> tuple[int, str, str] | None:
+        refusal = self._refusal(HTTPConnection(scope)) if scope["type"] == "http" else None
+        await (refusal or self._app)(scope, bounded, secured)
+
+    def _refusal(self, request: HTTPConnection) -> Response | None:
+        headers = request.headers
         host, origin = headers.get("host", ""), headers.get("origin")
         try:
             host_name, origin_host = urlsplit(f"//{host}").hostname or "", urlsplit(origin or "").netloc
         except ValueError:
-            return 400, "BAD_HOST", "The Host or Origin header is malformed."
+            return _error(400, "BAD_HOST", "The Host or Origin header is malformed.")
         if self._token:
-            scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
-            if scheme.lower() != b"bearer" or not secrets.compare_digest(given, self._token.encode()):
-                return 401, "UNAUTHORIZED", "Send the server's token as `Authorization: Bearer <token>`."
+            if not self._has_token(headers) and (refusal := self._without_token(request)):
+                return refusal
         elif not is_loopback(host_name):
-            return 421, "FOREIGN_HOST", f"The host {host!r} is not this machine. Other names need NIGHTFOLD_TOKEN."
+            message = f"The host {host!r} is not this machine. Other names need NIGHTFOLD_TOKEN."
+            return _error(421, "FOREIGN_HOST", message)
         if origin is not None and origin_host.lower() != host.lower():
-            return 403, "FOREIGN_ORIGIN", f"Pages from {origin!r} may not call this server."
+            return _error(403, "FOREIGN_ORIGIN", f"Pages from {origin!r} may not call this server.")
+        # For a browser that has been set to leave Origin out.
+        if request.scope["method"] != "GET" and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+            return _error(403, "FOREIGN_ORIGIN", "Pages from other sites may not call this server.")
         if (length := headers.get("content-length", "")).isdecimal() and int(length) > MAX_REQUEST_BYTES:
-            return 413, "TOO_LARGE", _TOO_LARGE
+            return _error(413, "TOO_LARGE", _TOO_LARGE)
         return None
+
+    def _has_token(self, headers: Headers) -> bool:
+        scheme, _, given = headers.get("authorization", "").encode("latin-1").partition(b" ")
+        return scheme.lower() == b"bearer" and secrets.compare_digest(given, self._token.encode())
+
+    def _without_token(self, request: HTTPConnection) -> Response | None:
+        """A browser may sign in, and then see the pages. Nothing but the token opens the other routes."""
+        scope, path = request.scope, request.scope["path"]
+        if self._is_page(scope):
+            if path in self._static or is_signed_in(request, self._token):
+                return None
+            if wants_html(request):
+                then = f"{quote(path)}?{scope['query_string'].decode('latin-1')}".removesuffix("?")
+                query = f"?{urlencode({'then': then})}" if scope["method"] == "GET" else ""
+                return None if path == SIGN_IN else redirect(SIGN_IN + query)
+        return _error(401, "UNAUTHORIZED", "Send the server's token as `Authorization: Bearer <token>`.")
+
+
+def _error(status: int, code: str, message: str) -> Response:
+    challenge = {"WWW-Authenticate": "Bearer"} if status == 401 else None
+    return JSONResponse({"error": {"code": code, "message": message}}, status, challenge)

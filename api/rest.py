@@ -1,4 +1,4 @@
-"""The HTTP door: REST routes, and MCP over streamable HTTP at /mcp."""
+"""The HTTP door: REST routes, the web pages, and MCP over streamable HTTP at /mcp."""
 
 from __future__ import annotations
 
@@ -15,14 +15,18 @@ from fastapi.routing import APIRoute
 from mcp.server.transport_security import TransportSecuritySettings
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
+from starlette.types import Scope
 
 from nightfold.api.failures import explain
-from nightfold.api.guard import Guard
+from nightfold.api.guard import Guard, wants_html
 from nightfold.api.mcp_server import create_server
 from nightfold.api.moments import parse_moment
 from nightfold.api.routes import metrics, queue, sleep
 from nightfold.api.service import Nightfold
 from nightfold.api.tools import find_tool
+from nightfold.api.web import pages, sign_in
+from nightfold.api.web.site import render
 from nightfold.consolidation.report import Depth, Report
 from nightfold.consolidation.undo import Undone
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
@@ -52,16 +56,25 @@ def create_app(service: Nightfold, *, token: str = "") -> FastAPI:
 
     # The interactive documentation pages would load scripts from a CDN.
     app = FastAPI(title="Nightfold", version=version("nightfold"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token)
+
+    def is_page(scope: Scope) -> bool:
+        return isinstance(next((r for r in app.routes if r.matches(scope)[0] is Match.FULL), None), _PageRoute)
+
+    app.add_middleware(Guard, token=token, is_page=is_page)
     app.add_exception_handler(HTTPException, _error_response)
     app.router.route_class = _ExplainedRoute
     for add_routes in (_add_tool_routes, _add_run_routes, sleep.add_routes, queue.add_routes, metrics.add_routes):
         add_routes(app, service)
     app.router.routes.extend(mcp_app.routes)
+    app.router.route_class = _PageRoute
+    app.state.has_token = bool(token)
+    pages.add_routes(app, service)
+    if token:
+        sign_in.add_routes(app, token)
     return app
 
 
-def _error_response(request: Request, error: Exception) -> JSONResponse:
+def _error_response(request: Request, error: Exception) -> Response:
     headers = None
     if isinstance(error, HTTPException):
         status, message, headers = error.status_code, error.detail, error.headers
@@ -75,6 +88,12 @@ def _error_response(request: Request, error: Exception) -> JSONResponse:
         failure = explain(error)
         status = next((status for kind, status in _STATUS.items() if isinstance(failure, kind)), 500)
         code, message = failure.code, str(failure)
+    route = request.scope.get("route")
+    # Whoever asks for an address that has no route is told in the form that they read.
+    if isinstance(route, _PageRoute) or (route is None and wants_html(request)):
+        page = render(request, "error.html", status, code=status, message=message)
+        page.headers.update(headers or {})
+        return page
     body = {"error": {"code": code, "message": message.encode(errors="replace").decode()}}
     return JSONResponse(body, status, headers)
 
@@ -92,6 +111,13 @@ class _ExplainedRoute(APIRoute):
                 return _error_response(request, error)
 
         return explained
+
+
+class _PageRoute(_ExplainedRoute):
+    """For people: its errors are pages, a signed-in browser may use it, and the OpenAPI document leaves it out."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"include_in_schema": False})
 
 
 def _add_tool_routes(app: FastAPI, service: Nightfold) -> None:

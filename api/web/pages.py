@@ -1,0 +1,33 @@
+"""Puts the pages and their static files on the app."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from importlib.util import find_spec
+
+from fastapi import FastAPI, Request, Response
+from starlette.staticfiles import StaticFiles
+
+from nightfold.api.service import Nightfold
+from nightfold.api.web.site import FOLDER
+from nightfold.memory.errors import NotFound
+
+
+def static_paths() -> set[str]:
+    return {f"/static/{file.name}" for file in FOLDER.iterdir() if file.suffix in (".css", ".js", ".svg")}
+
+
+def add_routes(app: FastAPI, service: Nightfold) -> None:
+    app.state.store = service.store
+    for name in ("morning", "sleeps", "review", "operations", "vault", "search", "graph"):
+        if find_spec(module := f"{__package__}.{name}"):
+            import_module(module).add_routes(app, service)
+    files, served = StaticFiles(directory=FOLDER), static_paths()
+
+    @app.get("/static/{name}")
+    async def static(request: Request, name: str) -> Response:
+        if f"/static/{name}" not in served:
+            raise NotFound(f"There is no static file {name!r}.")
+        response = await files.get_response(name, request.scope)
+        response.headers["Cache-Control"] = "no-cache"  # Checked on each use, so an upgrade shows at once.
+        return response
