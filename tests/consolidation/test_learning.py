@@ -6,6 +6,7 @@ from nightfold.consolidation.focus import FOCUS, as_focus, novelty
 from nightfold.consolidation.probes import judges
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.manifold_consolidation import manifold_consolidation
+from nightfold.consolidation.steps.search_association import search_association
 from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
 from nightfold.consolidation.steps.soul_drift_refusion import soul_drift_refusion
 from nightfold.consolidation.steps.wal_journal import wal_journal
@@ -88,6 +89,20 @@ def test_searches_that_judge_train_nothing(open_studio):
     service = open_studio(model="none").service
     reader_of_details(service, judging=True)
     assert sleep(service, manifold_consolidation).reason.endswith("found 0")
+    assert sleep(service, search_association).status == "skipped"
+
+
+def test_a_search_that_led_to_a_read_lifts_that_note_for_a_like_one(open_studio):
+    service = open_studio(model="none").service
+    service.write("Monday", "The kiln shelf cracked.")
+    service.write("Tuesday", "The kiln shelf cracked again today.")
+    asked = next(query for number in range(9) if not judges(query := "cracked kiln shelf" + "?" * number))
+    first, second = service.search(asked).hits
+    service.read(second.uri)
+    assert sleep(service, search_association).reason == "filed 1 search under 1 note"
+    lifts = {hit.uri: hit.signals.get("asked_before", 0) for hit in service.search("kiln shelf").hits}
+    assert lifts[second.uri] > lifts[first.uri] == 0
+    assert sleep(service, search_association).status == "skipped"
 
 
 def test_a_fit_that_gains_nothing_is_not_kept(studio):
