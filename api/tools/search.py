@@ -85,7 +85,8 @@ def search_memories(
 
 def _cited(passage: Recalled) -> str:
     place = ", ".join(filter(None, [f"{passage.uri} line {passage.line}", passage.date, passage.speaker]))
-    return f"[{place}]\n{passage.text}" + (f"\n⏳ {passage.replacement}" if passage.replacement else "")
+    notices = [passage.replacement and f"⏳ {passage.replacement}", passage.flag and f"⚠️ In doubt: {passage.flag}"]
+    return "\n".join([f"[{place}]", passage.text, *(notice for notice in notices if notice)])
 
 
 def _why_little(service: Nightfold, query: str, folder: str) -> str | None:

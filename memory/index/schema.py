@@ -116,4 +116,10 @@ MIGRATIONS = {
             successor TEXT NOT NULL  -- A URI, or empty.
         );
     """,
+    "m003_flagged_statements": """
+        CREATE TABLE flagged (  -- Statements that their note marks as in doubt.
+            passage_id INTEGER PRIMARY KEY REFERENCES passages ON DELETE CASCADE,
+            reason TEXT NOT NULL
+        );
+    """,
 }

@@ -65,6 +65,9 @@ def _store_statements(db: Database, note: Note, passage_ids: list[int]) -> None:
         if entry.is_retired:
             until = f"{entry.until:%Y-%m-%d}" if entry.until else ""
             db.execute("INSERT INTO retired VALUES (?, ?, ?)", (by_line[entry.line], until, entry.successor))
+        db.execute("DELETE FROM flagged WHERE passage_id = ?", (by_line[entry.line],))
+        if entry.flag:
+            db.execute("INSERT INTO flagged VALUES (?, ?)", (by_line[entry.line], entry.flag))
 
 
 def remove_note(db: Database, terms: TermWriter, path: str) -> None:

@@ -25,6 +25,9 @@ _ODDS_WORTH_READING = 9.0  # Below the best passage. The budget is a limit, and 
 _ODDS_WORTH_A_GAP = 2.0  # Below a passage that did not fit. What is left is not filled with scraps.
 _DUPLICATE_OVERLAP = 0.85
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n|(?<=[。！？])")
+_PASSAGE = """SELECT path, line, coalesce(time, modified), speaker, text, coalesce(reason, '')
+              FROM passages JOIN notes ON notes.id = note_id LEFT JOIN flagged ON passage_id = passages.id
+              WHERE passages.id = ?"""
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Recalled:
     also_in: tuple[str, ...] = ()  # Notes with nearly the same passage, which is left out.
     superseded: bool = False
     replacement: Replacement | None = None
+    flag: str = ""  # Why a statement is in doubt.
 
 
 @dataclass(frozen=True)
@@ -90,11 +94,7 @@ def recall_passages(
         ranking, replaced = weigh_replaced(store, ranking)
         pool, odds, passages = ranking.measured.pool, ranking.odds, list[Recalled]()
         for row, twins in fill_budget(odds, pool, budget_words).items():
-            path, line, time, speaker, text = store.index.rows(
-                """SELECT path, line, coalesce(time, modified), speaker, text
-                   FROM passages JOIN notes ON notes.id = note_id WHERE passages.id = ?""",
-                (int(pool.ids[row]),),
-            )[0]
+            path, line, time, speaker, text, flag = store.index.rows(_PASSAGE, (int(pool.ids[row]),))[0]
             date, score = f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}", round(float(odds[row]) / ODDS_PER_SCORE, 4)
             also_in = _uris(ranking.paths[pool.notes[twin]] for twin in twins if pool.notes[twin] != pool.notes[row])
             if passages and count_words(text) > budget_words:
@@ -102,7 +102,8 @@ def recall_passages(
             text = _opening(text, budget_words)
             budget_words -= count_words(text)
             signals, by = ranking.explain(row), replaced.get(int(pool.ids[row]))
-            passages.append(Recalled(uri_of(path), line, date, speaker, text, score, signals, also_in, bool(by), by))
+            found = Recalled(uri_of(path), line, date, speaker, text, score, signals, also_in, bool(by), by, flag)
+            passages.append(found)
         return Recollection(tuple(passages))
 
 

@@ -293,7 +293,7 @@ def test_the_gate_knows_all_that_search_reads_of_what_sleep_learns(studio, monke
     studio.talk("day", studio.DECISION, studio.LESSON, studio.SAME_TOPIC, studio.RESTATED)
     sleep(studio, word_association)
     topics, statements = set(), []
-    for name in ("learned", "all_learned"):
+    for name in ("learned", "all_learned", "some_learned"):
         read = getattr(State, name)
         monkeypatch.setattr(State, name, lambda self, *place, read=read: topics.add(place[0]) or read(self, *place))
     studio.service.store.state.connection.set_trace_callback(statements.append)

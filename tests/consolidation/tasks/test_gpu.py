@@ -2,6 +2,7 @@
 
 import subprocess
 import threading
+import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -170,6 +171,8 @@ def test_no_model_process_sees_a_card_that_it_was_not_granted(driver, monkeypatc
 
     def record(command, **options):
         process = start(command, **options)
+        while not psutil.Process(process.pid).environ():  # Empty until the kernel has finished the exec.
+            time.sleep(0.001)
         seen.append((psutil.Process(process.pid).environ()["CUDA_VISIBLE_DEVICES"], holders()))
         process.kill()
         return process
