@@ -10,6 +10,7 @@ import numpy as np
 from nightfold.consolidation.distil.completeness import stands_alone
 from nightfold.consolidation.distil.gate import is_assertion
 from nightfold.consolidation.distil.prose import sentences
+from nightfold.consolidation.distil.vocabulary import specific_words
 from nightfold.consolidation.dreamscape import Dreamscape
 from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.index.terms import look_up
@@ -116,4 +117,6 @@ def _claim(source: Source) -> _Claim:
 
 
 def _content_words(quote: str) -> dict[str, str]:
-    return {stem(word): word for word in words_of(without_brackets(quote)) if len(word) > 2 and word not in STOP_WORDS}
+    """Two sentences that share "only" or "change" have nothing in common yet."""
+    words = (word for word in words_of(without_brackets(quote)) if len(word) > 2 and word not in STOP_WORDS)
+    return {stem(word): word for word in words if specific_words(word)}
