@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any
 
@@ -24,6 +25,23 @@ _SPANS = {
 }
 _OUTLINE, _DEEPEST_OUTLINE = re.compile(r"\s*- "), 4
 _INLINE_NESTING = 4  # A run of brackets is scanned this many times over.
+_SECONDS = 3.0
+
+
+def new_env() -> dict[str, Any]:
+    """What the parses of one page share: the definitions of reference-style links, and when to give up."""
+    return {"deadline": time.monotonic() + _SECONDS}
+
+
+def check_time(env: Mapping[str, Any]) -> None:
+    """A few kilobytes of tables or brackets can keep the parser busy for minutes."""
+    if time.monotonic() > env["deadline"]:
+        raise TimeoutError
+
+
+def _clock_rule(state: StateBlock | StateInline, *_: object) -> bool:
+    check_time(state.env)
+    return False
 
 
 def _span_rule(name: str) -> Callable[[StateInline, bool], bool]:
@@ -59,18 +77,25 @@ def _parser(nesting: int | None = None) -> MarkdownIt:
     parser.enable(["reference", "link", "image", "emphasis", "table", "strikethrough"])
     parser.options["maxNesting"] = nesting or parser.options["maxNesting"]
     parser.block.ruler.before("reference", "footnote", _footnote_rule, {"alt": ["paragraph", "reference"]})
+    parser.block.ruler.before("table", "clock", _clock_rule, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+    parser.inline.ruler.before("text", "clock", _clock_rule)
     for name in _SPANS:
         parser.inline.ruler.before("link", name, _span_rule(name))
     parser.validateLink = lambda url: True  # type: ignore[method-assign]  # `Targets` has the stricter rule.
     return parser
 
 
+def as_written(text: str, first_line: int) -> Token:
+    """For text that cannot be parsed."""
+    return Token("code_block", "code", 0, map=[first_line, first_line + text.count("\n") + 1], content=text)
+
+
 def parse_blocks(text: str, first_line: int, env: dict[str, Any], depth: int = 0) -> list[Token]:
-    """Their maps are file lines. `env` gathers the definitions of reference-style links."""
+    """Their maps are file lines. Like `parse_inline`, it raises TimeoutError once the time in `env` is up."""
     parser, parsed, tokens = _parser(), list[Token](), list[Token]()
     parser.block.parse(text, parser, env, parsed)
     if any(token.level >= parser.options["maxNesting"] - 1 for token in parsed):  # It has dropped the rest.
-        return [Token("fence", "code", 0, map=[first_line - 1, first_line + text.count("\n")], content=text)]
+        return [as_written(text, first_line)]
     lines = text.split("\n")
     for token in parsed:
         is_tabbed = token.type == "code_block" and token.map and lines[token.map[0]].startswith("\t")

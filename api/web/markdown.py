@@ -5,13 +5,12 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
-from nightfold.api.web.dialect import parse_blocks, parse_inline
+from nightfold.api.web.dialect import check_time, new_env, parse_blocks, parse_inline
 from nightfold.api.web.images import image_type
 from nightfold.api.web.targets import Target, Targets, remote_url
 from nightfold.memory.markup import BLOCK, TAG, UUID, marks_in
@@ -40,10 +39,14 @@ def inline(store: Store, text: str, path: str = "") -> Markup:
 
 def plain(text: str) -> str:
     """The words of some markdown on one line, as a reader sees them."""
-    words = [
-        "".join(map(_words, parse_inline(token.content, {}))) if token.type == "inline" else token.content
-        for token in parse_blocks(text, 1, {})
-    ]
+    env = new_env()
+    try:
+        words = [
+            "".join(map(_words, parse_inline(token.content, env))) if token.type == "inline" else token.content
+            for token in parse_blocks(text, 1, env)
+        ]
+    except TimeoutError:
+        words = []
     return " ".join(" ".join(words).split()) or " ".join(text.split())
 
 
@@ -67,15 +70,31 @@ def _closing(target: Target) -> Markup:
 class Inline:
     def __init__(self, targets: Targets) -> None:
         self.targets = targets
-        self.env: dict[str, Any] = {}
+        self.env = new_env()
         self._within: list[Target] = []  # Links do not nest.
 
     def render(self, text: str) -> Markup:
-        return Markup().join(self._pieces(parse_inline(text, self.env)))
+        return Markup("<br>\n").join(self.lines(text))
+
+    def lines(self, text: str) -> list[Markup]:
+        """Fewer than the text has, where a link, emphasis or code goes on over a line's end."""
+        try:
+            lines, depth = [list[Token]()], 0
+            for token in parse_inline(text, self.env):
+                depth += token.nesting
+                if token.type.endswith("break") and not depth:
+                    lines.append([])
+                else:
+                    lines[-1].append(token)
+            return [Markup().join(self._pieces(tokens)) for tokens in lines]
+        except TimeoutError:
+            self._within.clear()
+            return list(map(escape, text.split("\n")))
 
     def _pieces(self, tokens: list[Token]) -> Iterator[str]:
         is_embed = False
         for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+            check_time(self.env)
             if token.type == "text":
                 is_embed = token.content.endswith("!") and following is not None and following.type == "wikilink"
                 yield from self._text(token.content[:-1] if is_embed else token.content)
@@ -126,6 +145,7 @@ class Inline:
     def _text(self, text: str) -> Iterator[str]:
         read_to = 0
         for found in _IN_TEXT.finditer(text):
+            check_time(self.env)
             yield text[read_to : found.start()]
             read_to = found.end()
             if found["url"]:

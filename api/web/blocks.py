@@ -1,0 +1,147 @@
+"""Stretches of one note as HTML, in which each line of the file has an anchor such as `L12`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from nightfold.api.web.dialect import as_written, parse_blocks
+from nightfold.api.web.markdown import Inline
+from nightfold.api.web.targets import anchor_id
+from nightfold.memory.markup import UUID
+from nightfold.memory.sessions import TOOL_PREFIX
+from nightfold.memory.wording import counted
+
+_TOOL = TOOL_PREFIX.removeprefix("> ")
+_TOOLS_SHOWN = 2
+_TASK = re.compile(r"\[([ xX])\] +")
+_CALLOUT = re.compile(r"\[!(\w{1,30})\][+-]? *(.*)")
+_BLOCK_ID = re.compile(rf"(?:^|(?<= ))\^([A-Za-z0-9-]{{1,60}})$|^id:: ({UUID})$", re.MULTILINE)
+_PROPERTY = re.compile(r"([\w.-]{1,60}):: ")
+_BOOKKEEPING = re.compile(r"^(?:collapsed:: \w+|logseq\.[\w.-]+:: .*)$", re.MULTILINE)  # Logseq hides these too.
+_BOX = Markup('<input type="checkbox" disabled aria-label="{}"{}> ')
+_LINE = Markup('<span class="line"{}>{}{}</span>')
+
+
+@dataclass(frozen=True)
+class Heading:
+    level: int
+    words: str
+    anchor: str
+
+
+class Blocks:
+    """Give it a note's stretches in order. A line that shows nothing has its anchor in the next one that does."""
+
+    def __init__(self, inline: Inline, first_line: int, remarks: Mapping[int, Sequence[Markup]]) -> None:
+        self.inline = inline
+        self.headings: list[Heading] = []
+        self._next_line = first_line
+        self._remarks = remarks
+        self._ids: set[str] = set()
+
+    def anchors(self, end: int) -> Markup:
+        """For the lines before `end` that have none yet."""
+        numbers, self._next_line = range(self._next_line, end), max(self._next_line, end)
+        return Markup("".join(f'<span id="L{number}"></span>' for number in numbers))
+
+    def render(self, text: str, first_line: int) -> Markup:
+        try:
+            tokens = parse_blocks(text, first_line, self.inline.env)
+        except TimeoutError:
+            tokens = [as_written(text, first_line)]
+        return Markup().join(self._pieces(tokens))
+
+    def _pieces(self, tokens: list[Token]) -> Iterator[str]:
+        for index, token in enumerate(tokens):
+            first, end = token.map or (self._next_line, self._next_line)
+            if token.type == "inline":
+                yield self._words(
+                    token.content, first, end, [other.type for other in tokens[max(index - 2, 0) : index]]
+                )
+                if tokens[index - 1].type == "heading_open":
+                    yield self._heading_anchor(int(tokens[index - 1].tag[1]), token.content)
+            elif token.type in ("fence", "code_block", "html_block"):
+                lines = self._verbatim(token.content, first + (token.type == "fence"), end)
+                yield Markup('<pre class="{}" tabindex="0"><code>{}</code></pre>').format(token.type, lines)
+            elif token.type == "blockquote_open":
+                opening = "".join(other.content for other in tokens[index + 2 : index + 3])
+                kind = "tools" if opening.startswith(_TOOL) else "callout" if _CALLOUT.match(opening) else "quote"
+                yield Markup('<blockquote class="{}">').format(kind)
+            elif not token.hidden:
+                yield self._tag(token)
+
+    def _tag(self, token: Token) -> Markup:
+        if token.type == "footnote_open":
+            return Markup('<div class="footnote"{}><sup>{}</sup>').format(self._id(f"fn-{token.info}"), token.info)
+        if token.type == "table_open":
+            return Markup('<div class="scroll" tabindex="0"><table>')
+        if token.type == "table_close":
+            return Markup("</table></div>")
+        # The page's title is its only h1. A paragraph is a div, since it may hold a <details>.
+        tag = {"h1": "h2", "p": "div"}.get(token.tag, token.tag)
+        if token.nesting < 0:
+            return Markup("</{}>\n").format(tag)
+        if "start" in token.attrs:
+            return Markup('<ol start="{}">').format(token.attrs["start"])
+        kind = "paragraph" if token.tag == "p" else str(token.attrs.get("style", "")).replace("text-align:", "align-")
+        return Markup('<{} class="{}">').format(tag, kind) if kind else Markup("<{}>").format(tag)
+
+    def _id(self, name: str) -> Markup:
+        """The first of several that share a name gets it."""
+        is_taken = name in self._ids
+        self._ids.add(name)
+        return Markup() if is_taken else Markup(' id="{}"').format(name)
+
+    def _heading_anchor(self, level: int, text: str) -> Markup:
+        words = self.inline.render(text).striptags()
+        if name := self._id(anchor_id(words)):
+            self.headings.append(Heading(level, words, anchor_id(words)))
+        return Markup('<span class="named"{}></span>').format(name)
+
+    def _lines(self, lines: Sequence[str], first: int, end: int) -> Markup:
+        """The last line also stands for any that are left before `end`."""
+        shown = []
+        for number, line in enumerate(lines, first):
+            is_new, skipped = number >= self._next_line, self.anchors(number)
+            self._next_line = max(self._next_line, number + 1)
+            skipped += self.anchors(end) if number == first + len(lines) - 1 else ""
+            remarks = [remark for n in range(number, self._next_line) if is_new for remark in self._remarks.get(n, ())]
+            own = Markup(f' id="L{number}"' if is_new else "")
+            shown.append(_LINE.format(own, skipped, Markup(" ").join([line, *remarks])))
+        return Markup().join(shown)
+
+    def _verbatim(self, text: str, first: int, end: int) -> Markup:
+        return self._lines(text.removesuffix("\n").split("\n"), min(first, end - 1), end)
+
+    def _words(self, text: str, first: int, end: int, openers: list[str]) -> Markup:
+        if "blockquote_open" in openers and text.startswith(_TOOL):
+            return self._tools(text, first, end)
+        lead = Markup()
+        if "list_item_open" in openers and (task := _TASK.match(text)):
+            box = ("To do", "") if task[1] == " " else ("Done", Markup(" checked"))
+            lead, text = _BOX.format(*box), text[task.end() :]
+        elif "blockquote_open" in openers and (callout := _CALLOUT.match(text)):
+            text = (callout[2] or callout[1].capitalize()) + text[callout.end() :]
+        for found in _BLOCK_ID.finditer(text):
+            lead += Markup("<span{}></span>").format(self._id(anchor_id(f"^{found[1] or found[2]}")))
+        lines = list(map(_as_property, self.inline.lines(_BOOKKEEPING.sub("", _BLOCK_ID.sub("", text)))))
+        if len(lines) != text.count("\n") + 1:
+            lines = [Markup("<br>\n").join(lines)]
+        return self._lines([lead + lines[0], *lines[1:]], first, end)
+
+    def _tools(self, text: str, first: int, end: int) -> Markup:
+        calls = [line.removeprefix(_TOOL) for line in text.split("\n")]
+        lines = self._lines(calls, first, end)
+        if len(calls) <= _TOOLS_SHOWN:
+            return lines
+        return Markup("<details><summary>{}</summary>{}</details>").format(counted(len(calls), "tool call"), lines)
+
+
+def _as_property(line: Markup) -> Markup:
+    found = _PROPERTY.match(line)
+    return Markup('<span class="property">{}</span> {}').format(found[1], line[found.end() :]) if found else line

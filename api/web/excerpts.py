@@ -1,0 +1,83 @@
+"""A passage as a few lines of plain text, with the words that were asked for marked."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from markupsafe import Markup
+
+from nightfold.api.web.markdown import plain
+from nightfold.memory.index.unspaced import RUN
+from nightfold.memory.index.words import query_words, stem, words_of
+from nightfold.memory.store import Store
+
+_LEAD = 60  # Characters before the first marked word.
+_PASSAGES = """SELECT title, kind, speaker, coalesce(time, created, modified), is_statement, text
+    FROM notes JOIN passages ON note_id = notes.id WHERE path = ?1
+    AND line = (SELECT coalesce(max(line), (SELECT min(line) FROM passages WHERE note_id = notes.id))
+                FROM passages WHERE note_id = notes.id AND line <= ?2) ORDER BY position"""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    path: str
+    line: int
+    title: Markup
+    kind: str
+    speaker: str
+    when: datetime
+    is_statement: bool
+    text: Markup
+
+
+class Highlighter:
+    """Matches as the keyword index does, so that `kilns` marks `Kiln`."""
+
+    def __init__(self, query: str) -> None:
+        words = query_words(query)
+        self._stems = set(map(stem, words))
+        unspaced = "|".join(re.escape(word) for word in words if RUN.fullmatch(word)) or "(?!)"
+        self._word = re.compile(rf"{unspaced}|(?:(?!{unspaced})[^\W_])+(?:\+\+|#)?")
+
+    def _matches(self, text: str) -> list[tuple[int, int, frozenset[str]]]:
+        words = self._word.finditer(text) if self._stems else ()
+        found = ((*word.span(), frozenset(self._stems.intersection(map(stem, words_of(word[0]))))) for word in words)
+        return [match for match in found if match[2]]
+
+    def mark(self, text: str) -> Markup:
+        pieces, read_to = list[str](), 0
+        for start, end, _ in self._matches(text):
+            pieces += [text[read_to:start], Markup("<mark>{}</mark>").format(text[start:end])]
+            read_to = end
+        return Markup().join([*pieces, text[read_to:]])
+
+    def best_stretch(self, text: str, characters: int) -> str:
+        """The first with the most of the query's words, cut between words."""
+        matches = self._matches(text)
+
+        def variety(start: int) -> int:
+            return len({name for at, _, names in matches if 0 <= at - start < characters - _LEAD for name in names})
+
+        first = max((start for start, _, _ in matches), key=variety, default=0)
+        start = max(0, min(first - _LEAD, len(text) - characters))
+        start = text.find(" ", start, first) + 1 or start if start else 0
+        end = start + characters
+        end = max(text.rfind(" ", first, end), 0) or end if end < len(text) else end
+        return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+def excerpt(
+    store: Store, path: str, line: int, marker: Highlighter, *, holding: str = "", characters: int = 300
+) -> Excerpt | None:
+    """Of the passage that has this line. A long line has several, and `holding` picks one. None if the note is gone."""
+    if not (rows := store.index.rows(_PASSAGES, (path, line))):
+        return None
+    row = next((row for row in rows if holding in " ".join(row[5].split())), rows[0])
+    title, kind, speaker, when, is_statement, text = row
+    words = plain(text) if not text.startswith("# ") else plain(text.partition("\n")[2] or text)
+    shown = marker.mark(marker.best_stretch(words, characters))
+    return Excerpt(
+        path, line, marker.mark(title), kind, speaker, datetime.fromtimestamp(when, UTC), is_statement, shown
+    )

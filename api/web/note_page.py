@@ -1,0 +1,85 @@
+"""What a note's page shows: the note, and around it its links, its suggestions and how fresh it is."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from nightfold.api.service import Nightfold
+from nightfold.api.web.document import Document, read_document
+from nightfold.api.web.excerpts import Excerpt, Highlighter, excerpt
+from nightfold.api.web.markdown import plain
+from nightfold.memory.backlinks import Link, links_of_note
+from nightfold.memory.decay import decay_weights
+from nightfold.memory.errors import NotFound
+from nightfold.memory.linking.suggestions import Suggestion
+from nightfold.memory.note import OWN
+from nightfold.memory.search.pins import PINNED
+from nightfold.memory.store import Store
+from nightfold.memory.vault import path_of, stem_of, uri_of
+
+_MOST_LINKS, _QUOTED_BACKLINKS, _SUGGESTIONS, _MOST_TAGS = 500, 8, 5, 30
+_NOTE = "SELECT title, kind, coalesce(created, modified), warning FROM notes WHERE path = ?"
+_TAGS = f"SELECT tag FROM tags JOIN notes ON id = note_id WHERE path = ? LIMIT {_MOST_TAGS}"
+_CITING = """SELECT notes.path, title, min(passages.line), count(DISTINCT passage_id) FROM citations
+    JOIN passages ON passages.id = passage_id JOIN notes ON notes.id = note_id
+    WHERE citations.path = ? GROUP BY 1 ORDER BY 4 DESC, 2"""
+
+
+def note_page(service: Nightfold, path: str, first_line: int) -> dict[str, Any]:
+    store = service.store
+    store.reindex(path)  # An editor may just have saved it, and the index's lines must be the file's.
+    title, kind, created, warning = store.index.row(_NOTE, (path,)) or (stem_of(path), OWN, None, None)
+    document = read_document(store, path, title, first_line)
+    links = links_of_note(store, path, _MOST_LINKS)
+    backlinks = _first_of_each_note(links.backlinks)
+    return {
+        "path": path,
+        "kind": kind,
+        "created": _time(created),
+        "warning": warning,
+        "tags": store.index.column(_TAGS, (path,)),
+        "document": document,
+        "existing": {uri for uri in _cited(document) if store.vault.holds(path_of(uri))},
+        "quoted": _quoted(store, dict(list(backlinks.items())[:_QUOTED_BACKLINKS])),
+        "backlinks": backlinks,
+        "has_more_backlinks": links.total_backlinks > _MOST_LINKS,
+        "citing": store.index.rows(_CITING, (path,)),
+        "suggestions": _suggestions(service, path),
+        "freshness": decay_weights(store, [path]).get(path, 1.0),
+        "is_pinned": store.state.learned(PINNED, path) is not None,
+        "accessed": _time(store.state.value("SELECT last FROM accesses WHERE path = ?", (path,))),
+        "plain": plain,
+    }
+
+
+def _time(timestamp: float | None) -> datetime | None:
+    return None if timestamp is None else datetime.fromtimestamp(timestamp, UTC)
+
+
+def _cited(document: Document) -> set[str]:
+    entries = [part.entry for part in document.parts if part.entry]
+    return {source.uri for entry in entries for source in entry.sources} | {entry.successor for entry in entries}
+
+
+def _first_of_each_note(links: tuple[Link, ...]) -> dict[str, Link]:
+    """Sleep's citations are listed apart."""
+    first: dict[str, Link] = {}
+    for link in links:
+        if link.path and link.relation != "cites":
+            first.setdefault(link.path, link)
+    return first
+
+
+def _quoted(store: Store, links: dict[str, Link]) -> dict[str, Excerpt | None]:
+    return {
+        path: excerpt(store, path, link.line, Highlighter(stem_of(link.target)), holding=link.target, characters=180)
+        for path, link in links.items()
+    }
+
+
+def _suggestions(service: Nightfold, path: str) -> list[Suggestion]:
+    with suppress(NotFound):  # A file that the index has skipped can still be read.
+        return service.suggest_links(uri_of(path), _SUGGESTIONS)
+    return []
