@@ -14,7 +14,7 @@ Tie = tuple[int, int, float]  # Two boxes, and how far apart they would like to 
 
 _GOLDEN_ANGLE = math.pi * (3 - math.sqrt(5))
 _ROUNDS = 120
-_AIR = 2.6  # The frame's area over the boxes'.
+_AIR = 2.3  # The frame's area over the boxes'.
 _STEP = 8  # Between the spots that a dot may take.
 _SPOTS_TRIED = 100
 _CLEARANCE, _DETOUR = 14, 30  # How far a line should pass from a stranger's dot, and how far a dot moves for that.

@@ -49,14 +49,18 @@ def explore_concept_map(
     max_entities: Annotated[int, about("1 to 100")] = 30,
 ) -> Reply:
     """Show the user an interactive map around a concept. To read the graph yourself, use build_context."""
-    context, data = _context(service, concept_name, min(max(depth, 1), 3), min(max(max_entities, 1), 100))
+    from nightfold.api.concept_map import concept_picture
+
+    depth, max_entities = min(max(depth, 1), 3), min(max(max_entities, 1), 100)
+    context, data = _context(service, concept_name, depth, max_entities)
     outer = [*context.further, *(sibling.name for sibling in context.siblings)]
     links = links_among(service.store, {*outer, *(relation.name for relation in context.relations)})
     drawing = {
         "links": [{"a": a, "b": b, "weight": weight} for a, b, weight in links],
         "communities": {name: context.communities[name] for name in outer if name in context.communities},
+        "picture": concept_picture(service.store, context.concept, depth, max_entities),
     }
-    return Reply(json.dumps(data, ensure_ascii=False), data | drawing)
+    return Reply(json.dumps(data, ensure_ascii=False), data | _without_nulls(drawing))
 
 
 def _context(

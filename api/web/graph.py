@@ -19,7 +19,7 @@ from nightfold.memory.community_refresh import current_summary, prepare_communit
 from nightfold.memory.context import concept_named, similar_concepts
 from nightfold.memory.errors import InvalidInput
 
-_FRAMES = (Frame("wide", 1040, 40), Frame("narrow", 356, 16))
+_FRAMES = (Frame("wide", 1040, 40), Frame("narrow", 356, 14))
 _HOPS, _NEIGHBOURS, _MEMBERS, _COMMUNITIES = 2, 22, 32, 24  # What the wide frame draws.
 _MOST_LISTED = 120
 _LONGEST_NAME = 1_000
@@ -38,10 +38,10 @@ def add_routes(app: FastAPI, service: Nightfold) -> None:
         with open_communities(store) as communities:
             atlas = Atlas(store, communities)
             is_stale = not is_computing and not concept and current_summary(store) is None
-            page = partial(render, request, spelling=atlas.graph.spelling, is_computing=is_computing, is_stale=is_stale)
+            page = partial(render, request, label=atlas.label, is_computing=is_computing, is_stale=is_stale)
             if not asked:
                 return _overview(page, atlas)
-            name = atlas.graph.canonical(concept_named(asked))
+            name = atlas.concept_for(concept_named(asked))
             if not atlas.knows(name):
                 near = _near_matches(service, atlas, name)
                 return page("graph_missing.html", 404, asked=asked, near=near)

@@ -19,7 +19,7 @@ from nightfold.memory.store import Store
 from nightfold.memory.wording import counted
 
 _LINKS_EACH = 2  # Any more, and a dense neighbourhood is a ball of wool.
-_MOST_DREAMERS = 6  # Concepts that are drawn only because a dream reaches them.
+_MOST_DREAMERS = 6  # Concepts that are drawn first because a dream reaches them.
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Scene:
     links: dict[Pair, float]
     dreams: list[Pair]
     total: int  # How many nodes there are to choose from.
-    spellings: dict[str, str] = field(default_factory=dict)  # Of the communities' names, for the legend.
+    legend: dict[str, str] = field(default_factory=dict)  # The label of each community.
 
 
 class Atlas:
@@ -61,7 +61,7 @@ class Atlas:
     def dreams(self) -> list[Pair]:
         """Those that wait for review, newest first."""
         subjects = (proposal.payload["subjects"] for proposal in waiting(self._store, DREAM))
-        pairs = (pair_of(*(self.graph.canonical(normalise(name)) for name in both)) for both in subjects)
+        pairs = (pair_of(*(self.concept_for(normalise(name)) for name in both)) for both in subjects)
         return [(a, b) for a, b in dict.fromkeys(pairs) if a != b]
 
     def dreamt_with(self, concept: str) -> list[str]:
@@ -69,8 +69,25 @@ class Atlas:
 
     def knows(self, concept: str) -> bool:
         """A note's name counts, though nothing may link it yet."""
-        is_note = self._store.index.value("SELECT 1 FROM names WHERE name = ?", (concept,))
-        return bool(is_note or concept in self.graph or self.dreamt_with(concept))
+        return bool(concept in self.graph or self._note_named(concept) or self.dreamt_with(concept))
+
+    def concept_for(self, name: str) -> str:
+        """Dreams and people call a note by its title, though the vault's links may all give its path."""
+        if name not in self.graph and (note := self._note_named(name)):
+            others = self._store.index.column("SELECT name FROM names WHERE note_id = ? ORDER BY rank, name", note[:1])
+            name = next((other for other in others if other in self.graph), name)
+        return self.graph.canonical(name)
+
+    def label(self, concept: str) -> str:
+        """As it was written, but a note's path loses its folders, and a note that nothing links has its title."""
+        spelling, note = self.graph.spelling(concept), self._note_named(concept)
+        if note and concept not in self.graph:
+            return note[1]
+        return spelling.rstrip("/").rpartition("/")[2] if note and "/" not in note[1] else spelling
+
+    def _note_named(self, name: str) -> tuple[int, str] | None:
+        query = "SELECT id, title FROM names JOIN notes ON id = note_id WHERE name = ? ORDER BY rank, path LIMIT 1"
+        return next(((id_, title) for id_, title in self._store.index.rows(query, (name,))), None)
 
     def communities_of(self, names: Iterable[str]) -> dict[str, str]:
         named = {group.id: name for name, group in self.groups.items()}
@@ -80,7 +97,7 @@ class Atlas:
         """Up to `most` neighbours, and a few concepts further out: more of them where neighbours are few."""
         direct = self.weights(concept)
         near = strongest(direct, most)
-        dreamt = [name for name in self.dreamt_with(concept)[:_MOST_DREAMERS] if name not in near]
+        dreamt = self.dreamt_with(concept)[:_MOST_DREAMERS]
         further = beyond(self.weights, concept, direct, hops, max(most // 4, (most - len(near)) // 2))
         names = list(dict.fromkeys([concept, *dreamt, *near, *further]))
         sizes = {name: direct.get(name, 0.0) for name in names}
@@ -89,14 +106,14 @@ class Atlas:
         links = {pair_of(concept, name): direct[name] for name in names if name in direct}
         for place, name in enumerate(names[1:], 1):
             links |= _heaviest_links(name, self.weights(name), names[1:place], 1 if name in direct else _LINKS_EACH)
-        return self._scene(f"The graph around {self.graph.spelling(concept)}", sizes, kinds, links, len(direct))
+        return self._scene(f"The graph around {self.label(concept)}", sizes, kinds, links, len(direct))
 
     def inside(self, community: str, most: int) -> Scene:
         members = self.groups[community].members
         within = set(members)
         dreamers = [name for pair in self.dreams if within.issuperset(pair) for name in pair][:_MOST_DREAMERS]
         names = list(dict.fromkeys([*members[: most // 3], *dreamers, *members[:most]]))[:most]
-        return self._among(f"The community of {self.graph.spelling(community)}", names, len(members))
+        return self._among(f"The community of {self.label(community)}", names, len(members))
 
     def busiest(self, most: int) -> Scene:
         """The concepts that most notes mention, which needs no communities."""
@@ -117,7 +134,7 @@ class Atlas:
         nodes, links = list[Node](), dict[Pair, float]()
         for name, group in shown.items():
             size = len(group.members)
-            nodes.append(Node(name, self.graph.spelling(name), size, name, "group", counted(size, "concept")))
+            nodes.append(Node(name, self.label(name), size, name, "group", counted(size, "concept")))
             links |= _heaviest_links(name, bridges[name], shown, _LINKS_EACH)
         homes = self.communities_of({name for pair in self.dreams for name in pair})
         dreams = {
@@ -137,12 +154,10 @@ class Atlas:
     ) -> Scene:
         homes = self.communities_of(sizes)
         nodes = [
-            Node(name, self.graph.spelling(name), size, homes.get(name, ""), kinds.get(name, "near"))
+            Node(name, self.label(name), size, homes.get(name, ""), kinds.get(name, "near"))
             for name, size in sizes.items()
         ]
-        return Scene(
-            title, nodes, links, self.dreams, total, {home: self.graph.spelling(home) for home in homes.values()}
-        )
+        return Scene(title, nodes, links, self.dreams, total, {home: self.label(home) for home in homes.values()})
 
 
 def _heaviest_links(name: str, weights: Mapping[str, float], others: Iterable[str], count: int) -> dict[Pair, float]:
