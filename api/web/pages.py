@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from importlib import import_module
-from importlib.util import find_spec
-
 from fastapi import FastAPI, Request, Response
 from starlette.staticfiles import StaticFiles
 
 from nightfold.api.service import Nightfold
+from nightfold.api.web import graph, morning, operations, review, search, sleeps, vault
 from nightfold.api.web.site import FOLDER
 from nightfold.memory.errors import NotFound
 
@@ -19,9 +17,8 @@ def static_paths() -> set[str]:
 
 def add_routes(app: FastAPI, service: Nightfold) -> None:
     app.state.store = service.store
-    for name in ("morning", "sleeps", "review", "operations", "vault", "search", "graph"):
-        if find_spec(module := f"{__package__}.{name}"):
-            import_module(module).add_routes(app, service)
+    for module in (morning, sleeps, review, operations, vault, search, graph):
+        module.add_routes(app, service)
     files, served = StaticFiles(directory=FOLDER), static_paths()
 
     @app.get("/static/{name}")

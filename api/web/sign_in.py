@@ -9,11 +9,10 @@ import time
 from fastapi import FastAPI, Request, Response
 from starlette.requests import HTTPConnection
 
-from nightfold.api.web.site import Form, redirect, render
+from nightfold.api.web.site import Form, go_back, redirect, render
 
 SIGN_IN = "/sign-in"
 _LIFETIME_SECONDS = 30 * 86_400
-_OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")  # Browsers take `//name` and `/\name` for another site.
 
 
 def is_signed_in(request: HTTPConnection, token: str) -> bool:
@@ -42,7 +41,7 @@ def add_routes(app: FastAPI, token: str) -> None:
         then = form.get("then", "/")
         if not hmac.compare_digest(form.get("token", "").strip().encode(), token.encode()):
             return render(request, "sign_in.html", 403, then=then, is_wrong=True)
-        response = redirect(then if _OWN_ADDRESS.fullmatch(then) else "/")
+        response = go_back(then)
         response.set_cookie(
             _cookie_name(request),
             _ticket(token, str(int(time.time()) + _LIFETIME_SECONDS)),

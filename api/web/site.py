@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,12 +10,14 @@ from urllib.parse import parse_qsl, quote
 
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from nightfold import data
 from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.sessions import started_at
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 from nightfold.memory.vault import SCHEME, path_of, stem_of
@@ -23,6 +26,7 @@ from nightfold.memory.wording import clipped, counted
 
 FOLDER = Path(data.__file__).with_name("web")
 _MOST_FIELDS = 100
+_OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")  # Browsers take `//name` and `/\name` for another site.
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
@@ -48,6 +52,23 @@ def moment(when: datetime | str) -> Markup:
     return Markup('<time datetime="{}">{}</time>').format(iso(local), f"{local.day} {local:%b %Y, %H:%M %Z}")
 
 
+@pass_context
+def _rich(context: Context, text: str) -> Markup:
+    from nightfold.api.web.markdown import inline  # Its links take their addresses from this module.
+
+    return inline(context["request"].app.state.store, text)
+
+
+@pass_context
+def _title_of(context: Context, uri: str) -> str:
+    store: Store = context["request"].app.state.store
+    name = stem_of(path := path_of(uri))
+    title = store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or name
+    if name in title and (when := started_at(uri)):  # Its title is only its id.
+        return f"Thinking session of {when.astimezone().day} {when.astimezone():%b, %H:%M}"
+    return without_brackets(title)
+
+
 TEMPLATES = Environment(
     loader=FileSystemLoader(FOLDER), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
@@ -55,6 +76,8 @@ TEMPLATES.filters |= {
     "note_url": note_url,
     "concept_url": concept_url,
     "note_name": lambda uri: stem_of(uri.removeprefix(SCHEME)),
+    "title_of": _title_of,
+    "rich": _rich,
     "unlinked": without_brackets,
     "counted": counted,
     "clipped": clipped,
@@ -74,6 +97,11 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
 def redirect(address: str) -> RedirectResponse:
     """After a form, so that reloading does not send it again."""
     return RedirectResponse(address, 303)
+
+
+def go_back(address: str) -> RedirectResponse:
+    """To an address that a form gave, if it is on this site."""
+    return redirect(address if _OWN_ADDRESS.fullmatch(address) else "/")
 
 
 async def _read_form(request: Request) -> dict[str, str]:

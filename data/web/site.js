@@ -26,6 +26,7 @@ async function follow(panel) {
   const cursor = panel.querySelector("[data-cursor]");
   try {
     const response = await fetch(panel.dataset.follow);
+    if (response.status >= 500) throw new Error(response.statusText);
     const run = response.ok ? await response.json() : {};
     if (run.status !== "running") return location.reload();
     panel.querySelector("progress").value = run.percent;

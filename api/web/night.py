@@ -1,0 +1,61 @@
+"""One run as the pages tell it: a headline, the hypnogram and the dreams."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from nightfold.api.web.lanes import Chart, hypnogram
+from nightfold.api.web.review import Card, card_of
+from nightfold.consolidation.report import FULL_DEPTHS, Dream, Report
+from nightfold.consolidation.review.dream import DREAM
+from nightfold.consolidation.review.proposal import Proposal
+from nightfold.graph.downscale import pair_of
+from nightfold.memory.store import Store
+from nightfold.memory.wikilinks import without_brackets
+from nightfold.memory.wording import counted
+
+_UNFINISHED = {
+    "running": "Sleeping",
+    "paused": "Paused, part of the way through",
+    "failed": "This sleep failed",
+    "superseded": "Another sleep took its place",
+}
+
+
+@dataclass(frozen=True)
+class Account:
+    run: Report
+    headline: str
+    hypnogram: Chart | None
+    dreams: Sequence[Card]
+
+
+def account_of(store: Store, run: Report) -> Account:
+    return Account(run, headline(run), hypnogram(run.steps), [_dream(store, run, dream) for dream in run.dreams])
+
+
+def headline(run: Report) -> str:
+    if run.cause or run.status in _UNFINISHED:
+        return without_brackets(run.cause) or _UNFINISHED[run.status]
+    verb = "Would keep" if run.dry_run else "Took back" if run.status == "undone" else "Kept"
+    statements = [kept for note in run.notes for kept in note.statements]
+    if new := [kept for kept in statements if kept.is_new]:
+        sessions = {source.uri for kept in new for source in kept.sources}
+        return f"{verb} {counted(len(new), 'statement')} from {counted(len(sessions), 'session')}"
+    if statements:
+        return f"{verb} more sources for {counted(len(statements), 'statement')}"
+    if run.depth not in FULL_DEPTHS:
+        return f"Scored {counted(len(run.replayed), 'session')}" if run.replayed else "A nap, for upkeep only"
+    if run.dreams:
+        return f"Dreamt of {counted(len(run.dreams), 'new connection')}"
+    return "Nothing new to keep"
+
+
+def _dream(store: Store, run: Report, dream: Dream) -> Card:
+    """The report outlasts the proposal, which is gone once it has been decided."""
+    key, title = " ".join(pair_of(dream.a, dream.b)), f"[[{dream.a}]] may bear on [[{dream.b}]]"
+    proposal = Proposal(DREAM, key, title, dream.why, dream.evidence)
+    proposal = replace(proposal, title=next((own.title for own in run.proposals if own.id == proposal.id), title))
+    card = Card(proposal) if run.dry_run else card_of(store, proposal)
+    return replace(card, hypothesis=dream.hypothesis)

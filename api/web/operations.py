@@ -1,0 +1,79 @@
+"""The operations page: states, tasks, prime.md, the queue, latency, what is parked, and the LLM's spend."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+from fastapi import FastAPI, Request, Response
+
+from nightfold.api.redaction import scrubbed
+from nightfold.api.service import Nightfold
+from nightfold.api.vitals import vitals
+from nightfold.api.web.lanes import timeline
+from nightfold.api.web.site import Form, redirect, render
+from nightfold.consolidation.chat import queue
+from nightfold.consolidation.manager.board import HISTORY, recent_changes
+from nightfold.consolidation.prime import read_prime
+from nightfold.consolidation.sweeps.attempts import parked_items, release_parked
+from nightfold.consolidation.tasks.history import task_history
+from nightfold.memory.store import Store
+from nightfold.memory.timings import time_vault
+
+_MOST_ROWS, _TIMED_RUNS = 30, 9
+_PARKED = "/operations#parked"
+
+
+class _Mean(NamedTuple):
+    seconds: float
+    times: int
+
+
+def _mean(store: Store, seconds: str, events: str, label: str = "") -> _Mean:
+    tally = "SELECT total(value) FROM tallies WHERE name = ? AND label = ?"
+    times = int(store.state.value(tally, (events, label)))
+    return _Mean(store.state.value(tally, (seconds, "")) / max(times, 1), times)
+
+
+def add_routes(app: FastAPI, service: Nightfold) -> None:
+    store = service.store
+    _add_forms(app, store)
+
+    @app.get("/operations")
+    def operations(request: Request, timed: bool = False) -> Response:
+        service.upkeep.catch_up()
+        changes = recent_changes(store, HISTORY)
+        return render(
+            request,
+            "operations.html",
+            facts=vitals(store),
+            timeline=timeline(changes, store.clock()),
+            changes=changes[:_MOST_ROWS],
+            tasks=task_history(store, _MOST_ROWS),
+            prime=read_prime(store),
+            waking=_mean(store, "wake_seconds", "wakes"),
+            answering=_mean(store, "answer_seconds", "messages", queue.ANSWERED),
+            timings=time_vault(store, service.upkeep.embedder(), _TIMED_RUNS, _TIMED_RUNS, deep=False) if timed else [],
+            spend=store.state.rows("SELECT label, value FROM tallies WHERE name = 'llm_tokens' ORDER BY value DESC"),
+            items=parked_items(store),
+            messages=queue.parked(store, _MOST_ROWS),
+            most=_MOST_ROWS,
+            scrubbed=partial(scrubbed, settings=store.settings),  # An error may quote a key.
+        )
+
+
+def _add_forms(app: FastAPI, store: Store) -> None:
+    @app.post("/operations/release")
+    def release(form: Form) -> Response:
+        release_parked(store, form.get("label", ""))
+        return redirect(_PARKED)
+
+    @app.post("/operations/retry")
+    def retry(form: Form) -> Response:
+        queue.retry(store, form.get("message_id", ""))
+        return redirect(_PARKED)
+
+    @app.post("/operations/discard")
+    def discard(form: Form) -> Response:
+        queue.discard(store, form.get("message_id", ""))
+        return redirect(_PARKED)

@@ -1,0 +1,63 @@
+"""The review inbox. It shows any kind of proposal by the fields that they all have."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from fastapi import FastAPI, Request, Response
+
+from nightfold.api.service import Nightfold
+from nightfold.api.web.paging import page_of
+from nightfold.api.web.site import Form, go_back, render
+from nightfold.consolidation.review.inbox import why_stale
+from nightfold.consolidation.review.proposal import DECIDED, PROPOSALS, Proposal, read_proposal
+from nightfold.memory.errors import InvalidInput
+from nightfold.memory.store import Store
+
+_PAGE_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Card:
+    proposal: Proposal
+    standing: str = ""  # waiting, accepted, rejected or lapsed. Empty in a preview.
+    stale: str | None = None
+    decision: str | None = None  # The run that decided it.
+    hypothesis: str = ""
+
+
+def card_of(store: Store, proposal: Proposal) -> Card:
+    if stored := store.state.learned(PROPOSALS, proposal.id):
+        return Card(read_proposal(stored), "waiting", why_stale(store, proposal))
+    return Card(proposal, store.state.learned(DECIDED, proposal.id) or "lapsed", None, _decision(store, proposal.id))
+
+
+def _decision(store: Store, proposal_id: str) -> str | None:
+    query = "SELECT run_id FROM journal_learned WHERE topic = ? AND key = ?"
+    return next(iter(store.state.column(query, (DECIDED, proposal_id))), None)
+
+
+def add_routes(app: FastAPI, service: Nightfold) -> None:
+    store = service.store
+
+    @app.get("/review")
+    def inbox(request: Request, kind: str = "", page: int = 1, decided: str = "") -> Response:
+        shown = page_of(service.inbox(kind or None), page, _PAGE_SIZE)
+        run_id = _decision(store, decided) if decided else None
+        return render(
+            request,
+            "review.html",
+            cards=[card_of(store, proposal) for proposal in shown.items],
+            counts=Counter(proposal.kind for proposal in service.inbox()),
+            decided=service.run(run_id) if run_id else None,
+            kind=kind,
+            page=shown,
+        )
+
+    @app.post("/review/{proposal_id}")
+    def decide(proposal_id: str, form: Form) -> Response:
+        if (verdict := form.get("verdict")) not in ("accept", "reject"):
+            raise InvalidInput("The verdict must be `accept` or `reject`.")
+        service.decide(proposal_id, accept=verdict == "accept")
+        return go_back(form.get("back", f"/review?decided={proposal_id}"))

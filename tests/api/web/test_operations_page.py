@@ -1,0 +1,87 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from fastapi.testclient import TestClient
+
+from nightfold.api import Nightfold
+from nightfold.api.rest import create_app
+from nightfold.api.web.lanes import hypnogram, timeline
+from nightfold.consolidation.chat import queue
+from nightfold.consolidation.llm import meter
+from nightfold.consolidation.llm.setbacks import count_failure
+from nightfold.consolidation.manager.board import Change, move
+from nightfold.consolidation.manager.states import Event
+from nightfold.consolidation.prime import write_prime
+from nightfold.consolidation.report import StepReport
+from nightfold.consolidation.sweeps.attempts import parked_items
+from nightfold.consolidation.tasks.history import close_run, open_run
+
+
+def test_states_tasks_prime_and_latency_are_shown(client, service):
+    store = service.store
+    service.write("Kiln", "Fires on [[Friday]].")
+    move(store, Event.START, "a server started")
+    close_run(store, open_run(store, "communities"), "done", "Communities: 3, from 12 edges.")
+    write_prime(store, "drowsy")
+    for seconds in (0.1, 0.3):
+        store.state.tally("wakes")
+        store.state.tally("wake_seconds", amount=seconds)
+    page = client.get("/operations?timed=yes").text
+    for part in (
+        "a server started",
+        "Communities: 3, from 12",
+        "## Key Entities",
+        "200 ms",
+        "2 wakes",
+        "Keyword search",
+    ):
+        assert part in page
+
+
+def test_parked_things_are_shown_without_secrets_and_can_be_released(client, service, monkeypatch):
+    store = service.store
+    monkeypatch.setenv("NIGHTFOLD_LLM_KEY", "open-sesame")
+    for _ in range(3):
+        count_failure(store, "key", "Reword the kiln note", "open-sesame was refused")
+    for name in ("again", "never"):
+        queue.enqueue(store, queue.Message(f"Ask {name}", name))
+    store.state.execute("UPDATE queue SET status = 'parked', error = 'the webhook timed out'")
+    page = client.get("/operations").text
+    assert "Reword the kiln note" in page and "the webhook timed out" in page and "open-sesame" not in page
+
+    assert client.post("/operations/release").status_code == 404
+    client.post("/operations/release", data={"label": "Reword the kiln note"})
+    client.post("/operations/retry", data={"message_id": "again"})
+    client.post("/operations/discard", data={"message_id": "never"})
+    depth = queue.queue_depth(store)
+    assert (parked_items(store), depth.waiting, depth.parked) == ([], 1, 0)
+
+
+def test_the_llms_spend_is_shown_against_its_cap(vault):
+    settings = {"model": "none", "llm_url": "http://localhost/v1", "llm_model": "small", "llm_tokens": 5_000}
+    with Nightfold(vault, settings=settings) as service:  # The page reads the meter, and makes no call.
+        meter.settle(service.store, meter.book(service.store, "rewrite", "", 2_000), "rewrite", 1_200)
+        page = TestClient(create_app(service), base_url="http://localhost").get("/operations").text
+    assert "small: 1,200 of 5,000 tokens" in page and "1,200 tokens in all" in page
+
+
+def test_a_hypnogram_joins_steps_of_a_phase_and_fills_its_width():
+    chart = hypnogram(
+        [
+            StepReport("replay", "done", "", 4, phases={"N2": 1, "N3": 3}),
+            StepReport("prune", "done", "", 2, phases={"N3": 2}),
+            StepReport("dream", "skipped", "", 0, phases={"REM": 0}),
+        ]
+    )
+    awake, light, deep, rem, last = chart.bars
+    assert [chart.lanes[bar.lane].split()[0] for bar in chart.bars] == ["Awake", "N2", "N3", "REM", "Awake"]
+    assert deep.width - awake.width == pytest.approx(5 * (light.width - awake.width))
+    assert (rem.is_faint, rem.width, last.start + last.width) == (True, awake.width, pytest.approx(100))
+
+
+def test_the_timeline_covers_the_last_day():
+    now = datetime(2031, 3, 4, tzinfo=UTC)
+    past = {6: "asleep", 30: "active", 50: "offline"}
+    chart = timeline([Change(now - timedelta(hours=hours), state, None, "") for hours, state in past.items()], now)
+    drawn = [(chart.lanes[bar.lane], bar.start, bar.width) for bar in chart.bars]
+    assert drawn == [("Active", 0, 75), ("Asleep", 75, 25)]

@@ -1,0 +1,200 @@
+import html
+import re
+
+import pytest
+
+from nightfold.consolidation.journal import commit_alone
+from nightfold.consolidation.manager.board import last_activity
+from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.report import Recall, Report, StepReport, Superseded
+from nightfold.consolidation.review import inbox
+from nightfold.consolidation.review.proposal import Proposal, propose
+from nightfold.consolidation.runs import save_run
+from nightfold.consolidation.sleep import run_sleep
+from nightfold.consolidation.steps.dream import dream
+from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
+from nightfold.consolidation.steps.wal_journal import wal_journal
+from nightfold.memory.sleep_block import Source
+from nightfold.memory.vault import path_of
+
+
+def words(response):
+    assert response.status_code == 200, response.text
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", response.text)).split())
+
+
+def sleep(service, step=episodic_consolidation, **options):
+    return run_sleep(service.store, recipe=(step, wal_journal), **options)
+
+
+def proposing(service, proposals):
+    def step(night):
+        changes = Changes()
+        return Outcome(str([propose(night, changes, proposal) for proposal in proposals]), changes)
+
+    return sleep(service, step)
+
+
+@pytest.fixture
+def sessions(service, thoughts):
+    closed = {"thoughtNumber": 0, "totalThoughts": 1, "nextThoughtNeeded": False}
+    service.call("sequential_thinking", **thoughts, **closed)
+    service.call("sequential_thinking", response="Swept the [[floor]].", conclusion="The [[floor]] is clean.", **closed)
+
+
+@pytest.fixture
+def night(service, sessions):
+    return sleep(service)
+
+
+@pytest.fixture
+def dreamt(service):
+    service.write("Damp store", "The [[basement]] is damp all winter, so wet pots dry slowly and unevenly there.")
+    service.write("Cracks", "A rim will crack when a pot has dried unevenly. Most come off the [[basement]] shelves.")
+    service.write("Posters", "The [[printer]] in town makes all of our [[advertising]] for the summer fair.")
+    return sleep(service, dream)
+
+
+def test_empty_pages_say_what_to_do_next(client, service):
+    assert "nightfold import" in words(client.get("/"))
+    assert "Sleep now" in words(client.get("/sleeps"))
+    assert "Nothing to review" in words(client.get("/review"))
+    service.write("Kiln", "Fires on Fridays.")
+    assert "1 note to sleep on" in words(client.get("/"))
+
+
+def test_the_morning_tells_what_was_kept_and_passed_over_and_why(client, night):
+    page = client.get("/")
+    told, passed_over = words(page).split("Passed over")
+    for session in night.replayed:
+        assert ", ".join(session.reasons) in (told if session.promoted else passed_over)
+    assert {session.promoted for session in night.replayed} == {True, False}
+    assert "Hypnogram: N1" in page.text and "no longer in the note" not in told
+    for kept in (kept for note in night.notes for kept in note.statements):
+        source = kept.sources[0]
+        assert kept.text in told
+        assert f'href="/notes/{source.uri.removeprefix("memory://")}#L{source.line}"' in page.text
+
+
+def test_a_nap_a_preview_or_a_change_does_not_hide_the_night(client, service, night):
+    sleep(service, depth="micro")
+    sleep(service, dry_run=True)
+    commit_alone(service.store, "Tidied", Changes())
+    assert night.notes[0].statements[0].text in words(client.get("/"))
+    assert client.get("/sleeps").text.count('href="/sleeps/') == 4
+    sleep(service)
+    assert f'<a href="/sleeps/{night.run_id}">See the last sleep that kept' in client.get("/").text
+
+
+def test_a_forgotten_statement_is_no_longer_shown_as_kept(client, service, night):
+    service.forget(night.notes[0].statements[0].text)
+    assert words(client.get("/")).count("no longer in the note") == 1
+
+
+def test_a_sleep_under_way_shows_its_progress_and_refuses_a_second(client, service):
+    seen = {}
+
+    def look(run_id):
+        seen.update(page=client.get("/").text, progress=client.get(f"/sleeps/{run_id}/progress").json())
+        seen.update(undo=client.post(f"/sleeps/{run_id}/undo").status_code)
+
+    run = sleep(service, on_start=look)
+    assert f'data-follow="/sleeps/{run.run_id}/progress"' in seen["page"] and 'http-equiv="refresh"' in seen["page"]
+    assert 'action="/sleeps"' not in seen["page"]
+    assert (seen["progress"]["status"], seen["undo"]) == ("running", 409)
+    assert "data-follow" not in client.get("/").text
+
+
+def test_a_run_shows_each_notes_diff_and_undo_takes_it_back(client, service, night):
+    address, file = f"/sleeps/{night.run_id}", service.store.vault.root / path_of(night.notes[0].uri)
+    added = [html.unescape(line) for line in re.findall(r"<ins>\+(.*?)</ins>", client.get(address).text)]
+    assert "\n".join(added).startswith(file.read_text().rstrip("\n"))
+    after = client.post(f"{address}/undo")
+    assert "Took back" in words(after) and f"{address}/undo" not in after.text
+    assert not file.exists()
+    assert client.post(f"{address}/undo").status_code == 409
+
+
+def test_undo_names_a_note_that_it_left_alone(client, service, night):
+    note = night.notes[0]
+    service.edit(note.uri, "append", "My own remark.")
+    assert f"Undo left {note.title} alone" in words(client.post(f"/sleeps/{night.run_id}/undo"))
+
+
+def test_a_preview_offers_no_undo(client, service, sessions):
+    page = client.get(f"/sleeps/{sleep(service, dry_run=True).run_id}")
+    assert "Would keep" in words(page) and "/undo" not in page.text
+
+
+def test_replaced_facts_recall_and_troubles_are_told_and_stay_text(client, service):
+    run = Report("1", "2031-03-04T03:00:00Z", "deep", dry_run=False, status="degraded", recall=Recall(20, 0.8, 0.85))
+    run.superseded = [Superseded("It fires on <script>Friday</script>.", "It fires on Monday.")]
+    run.steps = [StepReport("dream", "failed", "the disk is <b>full</b>", 0.0, phases={"REM": 0.0})]
+    save_run(service.store, run)
+    for page in (client.get("/"), client.get("/sleeps/1")):
+        for part in (
+            "80% → 85%",
+            "Was It fires on <script>Friday",
+            "Now It fires on Monday",
+            "failed: the disk is <b>",
+        ):
+            assert part in words(page)
+        assert "<script>" not in page.text
+
+
+def test_a_dream_is_accepted_from_the_morning_and_its_run_undone(client, service, dreamt):
+    (proposal,) = service.inbox()
+    assert "A rim will crack" in words(client.get("/"))
+    morning = client.post(f"/review/{proposal.id}", data={"verdict": "accept", "back": "/"})
+    decision = service.history(1)[0]
+    assert f'href="/sleeps/{decision.run_id}"' in morning.text and 'value="accept"' not in morning.text
+    assert "+Hypothesis, not yet tested" in words(client.get(f"/sleeps/{decision.run_id}"))
+    assert client.post(f"/review/{proposal.id}", data={"verdict": "reject"}).status_code == 409
+    client.post(f"/sleeps/{decision.run_id}/undo")
+    assert service.inbox() == [proposal]
+
+
+def test_a_stale_dream_can_only_be_rejected(client, service, dreamt):
+    (proposal,) = service.inbox()
+    (service.store.vault.root / path_of(proposal.evidence[0].uri)).unlink()
+    page = client.get("/review")
+    assert "is gone" in words(page) and 'value="accept"' not in page.text
+    assert client.post(f"/review/{proposal.id}", data={"verdict": "perhaps"}).status_code == 400
+    assert "Rejected dream" in words(client.post(f"/review/{proposal.id}", data={"verdict": "reject"}))
+    assert service.inbox() == []
+
+
+def test_a_new_kind_of_proposal_is_shown_in_full(client, service, monkeypatch):
+    monkeypatch.setattr(inbox, "KINDS", (*inbox.KINDS, "skill_patch"))
+    evidence = (Source(service.write("Kiln", "Vent it first.").uri, 3, "Vent it <i>first</i>."),)
+    diff = "--- a/SKILL.md\n+++ b/SKILL.md\n-Fire it.\n+Vent it, then <fire> it."
+    run = proposing(service, [Proposal("skill_patch", "vent", "Patch firing", "It was corrected.", evidence, {}, diff)])
+    page = client.get("/review?kind=skill_patch")
+    for part in (
+        "skill patch Patch firing It was corrected.",
+        "Vent it <i>first</i>.",
+        "Kiln, line 3",
+        "Accept Reject",
+    ):
+        assert part in words(page)
+    assert "<del>-Fire it.</del><ins>+Vent it, then &lt;fire&gt; it.</ins>" in page.text
+    assert "skill patch Patch firing" in words(client.get(f"/sleeps/{run.run_id}"))
+
+
+def test_a_long_inbox_is_paged(client, service):
+    proposing(service, [Proposal("hub", str(number), f"Filter {number}", "Generic.") for number in range(23)])
+    pages = [client.get(f"/review?kind=hub&page={number}").text for number in (1, 2, 9)]
+    assert [page.count("<article") for page in pages] == [20, 3, 3]
+    assert "?kind=hub&amp;page=2" in pages[0]
+
+
+def test_looking_is_not_activity(client, service, night):
+    state = service.store.state
+
+    def traces():
+        return last_activity(service.store), state.value("SELECT count(*) FROM recalls")
+
+    before = traces()
+    for address in ("/", "/sleeps", f"/sleeps/{night.run_id}", "/review", "/operations?timed=yes"):
+        assert client.get(address).status_code == 200
+    assert traces() == before
