@@ -53,10 +53,10 @@ def moment(when: datetime | str) -> Markup:
 
 
 @pass_context
-def _rich(context: Context, text: str) -> Markup:
+def _rich(context: Context, text: str, uri: str = "") -> Markup:
     from nightfold.api.web.markdown import inline  # Its links take their addresses from this module.
 
-    return inline(context["request"].app.state.store, text)
+    return inline(context["request"].app.state.store, text, uri and path_of(uri))
 
 
 @pass_context
