@@ -9,10 +9,14 @@ from datetime import UTC, datetime
 from markupsafe import Markup
 
 from nightfold.api.web.markdown import plain
+from nightfold.graph.concepts import normalise
 from nightfold.memory.index.unspaced import RUN
 from nightfold.memory.index.words import query_words, stem, words_of
 from nightfold.memory.store import Store
+from nightfold.memory.vault import stem_of
+from nightfold.memory.wikilinks import links_in_plain_text
 
+_CHARACTERS = 300
 _LEAD = 60  # Characters before the first marked word.
 _PASSAGES = """SELECT title, kind, speaker, coalesce(time, created, modified), is_statement, text
     FROM notes JOIN passages ON note_id = notes.id WHERE path = ?1
@@ -69,7 +73,7 @@ class Highlighter:
 
 
 def excerpt(
-    store: Store, path: str, line: int, marker: Highlighter, *, holding: str = "", characters: int = 300
+    store: Store, path: str, line: int, marker: Highlighter, *, holding: str = "", characters: int = _CHARACTERS
 ) -> Excerpt | None:
     """Of the passage that has this line. A long line has several, and `holding` picks one. None if the note is gone."""
     if not (rows := store.index.rows(_PASSAGES, (path, line))):
@@ -81,3 +85,10 @@ def excerpt(
     return Excerpt(
         path, line, marker.mark(title), kind, speaker, datetime.fromtimestamp(when, UTC), is_statement, shown
     )
+
+
+def around_link(store: Store, path: str, line: int, target: str, characters: int = _CHARACTERS) -> Excerpt | None:
+    """Marks the words that a reader sees for the link, which may be a label."""
+    links = (link for row in store.index.rows(_PASSAGES, (path, line)) for link in links_in_plain_text(row[5]))
+    label = next((link.label for link in links if link.concept == normalise(target)), "")
+    return excerpt(store, path, line, Highlighter(label or stem_of(target)), holding=target, characters=characters)

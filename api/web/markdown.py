@@ -47,6 +47,9 @@ def plain(text: str) -> str:
         ]
     except TimeoutError:
         words = []
+    # A heading or a list item has no stop of its own, and would run into what follows.
+    words = [part.strip() for part in words if part.strip()]
+    words[:-1] = [part if part[-1] in ".,;:!?…。" else f"{part} ·" for part in words[:-1]]
     return " ".join(" ".join(words).split()) or " ".join(text.split())
 
 

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from nightfold.api.service import Nightfold
-from nightfold.api.web.document import Document, read_document
-from nightfold.api.web.excerpts import Excerpt, Highlighter, excerpt
+from nightfold.api.web.document import read_document
+from nightfold.api.web.excerpts import around_link
 from nightfold.api.web.markdown import plain
 from nightfold.memory.backlinks import Link, links_of_note
 from nightfold.memory.decay import decay_weights
@@ -20,6 +20,7 @@ from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, stem_of, uri_of
 
 _MOST_LINKS, _QUOTED_BACKLINKS, _SUGGESTIONS, _MOST_TAGS = 500, 8, 5, 30
+_QUOTE_CHARACTERS, _BACKLINK_CHARACTERS = 2_000, 180
 _NOTE = "SELECT title, kind, coalesce(created, modified), warning FROM notes WHERE path = ?"
 _TAGS = f"SELECT tag FROM tags JOIN notes ON id = note_id WHERE path = ? LIMIT {_MOST_TAGS}"
 _CITING = """SELECT notes.path, title, min(passages.line), count(DISTINCT passage_id) FROM citations
@@ -34,6 +35,10 @@ def note_page(service: Nightfold, path: str, first_line: int) -> dict[str, Any]:
     document = read_document(store, path, title, first_line)
     links = links_of_note(store, path, _MOST_LINKS)
     backlinks = _first_of_each_note(links.backlinks)
+    quoted = list(backlinks.items())[:_QUOTED_BACKLINKS]
+    entries = [part.entry for part in document.parts if part.entry]
+    sources = {source for entry in entries for source in entry.sources}
+    cited = {source.uri for source in sources} | {entry.successor for entry in entries}
     return {
         "path": path,
         "kind": kind,
@@ -41,8 +46,11 @@ def note_page(service: Nightfold, path: str, first_line: int) -> dict[str, Any]:
         "warning": warning,
         "tags": store.index.column(_TAGS, (path,)),
         "document": document,
-        "existing": {uri for uri in _cited(document) if store.vault.holds(path_of(uri))},
-        "quoted": _quoted(store, dict(list(backlinks.items())[:_QUOTED_BACKLINKS])),
+        "existing": {uri for uri in cited if store.vault.holds(path_of(uri))},
+        "quotes": {source: plain(source.quote[:_QUOTE_CHARACTERS]) for source in sources},
+        "quoted": {
+            other: around_link(store, other, link.line, link.target, _BACKLINK_CHARACTERS) for other, link in quoted
+        },
         "backlinks": backlinks,
         "has_more_backlinks": links.total_backlinks > _MOST_LINKS,
         "citing": store.index.rows(_CITING, (path,)),
@@ -50,17 +58,11 @@ def note_page(service: Nightfold, path: str, first_line: int) -> dict[str, Any]:
         "freshness": decay_weights(store, [path]).get(path, 1.0),
         "is_pinned": store.state.learned(PINNED, path) is not None,
         "accessed": _time(store.state.value("SELECT last FROM accesses WHERE path = ?", (path,))),
-        "plain": plain,
     }
 
 
 def _time(timestamp: float | None) -> datetime | None:
     return None if timestamp is None else datetime.fromtimestamp(timestamp, UTC)
-
-
-def _cited(document: Document) -> set[str]:
-    entries = [part.entry for part in document.parts if part.entry]
-    return {source.uri for entry in entries for source in entry.sources} | {entry.successor for entry in entries}
 
 
 def _first_of_each_note(links: tuple[Link, ...]) -> dict[str, Link]:
@@ -70,13 +72,6 @@ def _first_of_each_note(links: tuple[Link, ...]) -> dict[str, Link]:
         if link.path and link.relation != "cites":
             first.setdefault(link.path, link)
     return first
-
-
-def _quoted(store: Store, links: dict[str, Link]) -> dict[str, Excerpt | None]:
-    return {
-        path: excerpt(store, path, link.line, Highlighter(stem_of(link.target)), holding=link.target, characters=180)
-        for path, link in links.items()
-    }
 
 
 def _suggestions(service: Nightfold, path: str) -> list[Suggestion]:

@@ -230,10 +230,12 @@ def test_forgetting_a_notes_last_statement_leads_to_the_folders(show, client):
 
 def test_the_margin_has_backlinks_suggestions_decay_and_front_matter(service, put, client):
     put("kiln.md", "---\ncreated: 2001-01-01\nmaker: [[Ada]]\n---\nThe thermocouple drifts in a reduction firing.")
-    put("log.md", "Monday.\n\nWe repaired the [[kiln]] door.")
+    put("log.md", "Monday.\n\nWe repaired the [[kiln|oven]] door.")
     put("probe.md", "A thermocouple drifts in reduction, so the kiln overshoots.")
     response = client.get("/notes/kiln")
-    assert re.search(r'"/notes/log#L3".*repaired the <mark>kiln</mark>', margin(response, "backlinks"), re.DOTALL)
+    assert re.search(
+        r'"/notes/log#L3".*Monday. We repaired the <mark>oven</mark>', margin(response, "backlinks"), re.DOTALL
+    )
     assert 'href="/notes/probe"' in margin(response, "suggestions")
     assert "> 1%" in margin(response, "freshness")
     assert '<dt>maker</dt><dd><a class="to-concept" href="/concepts/ada">' in response.text

@@ -94,6 +94,11 @@ def test_a_concepts_page_has_its_note_statements_mentions_and_neighbours(studio,
     assert 'href="/graph/kiln"' in response.text
 
 
+def test_a_name_that_no_link_uses_leads_to_the_one_that_links_do_or_to_its_note(studio, client):
+    assert client.get("/concepts/studio/kiln").url.path == "/concepts/kiln"
+    assert client.get("/concepts/log").url.path == "/notes/log"
+
+
 def test_an_unknown_concept_is_a_404_with_near_names(studio, client):
     response = client.get("/concepts/celadonn")
     assert (response.status_code, 'href="/concepts/celadon"' in response.text) == (404, True)
