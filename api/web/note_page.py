@@ -16,7 +16,6 @@ from nightfold.memory.errors import NotFound
 from nightfold.memory.linking.suggestions import Suggestion
 from nightfold.memory.note import OWN
 from nightfold.memory.search.pins import PINNED
-from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, stem_of, uri_of
 
 _MOST_LINKS, _QUOTED_BACKLINKS, _SUGGESTIONS, _MOST_TAGS = 500, 8, 5, 30
