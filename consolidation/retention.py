@@ -21,6 +21,7 @@ _IN_JOURNAL = " OR ".join(
     f"EXISTS (SELECT 1 FROM journal_{name} WHERE run_id = runs.id)" for name in ("notes", "edges", "learned")
 )
 _OLD_RUN = "status NOT IN ('running', 'paused') AND json_extract(report, '$.started') < :day"
+_OF_OLD_RUN = f"run_id IN (SELECT id FROM runs WHERE {_OLD_RUN})"
 _OLD_RECORDS = {
     "concept_uses": "time < :time",
     "recalls": "time < :time",
@@ -33,6 +34,11 @@ _OLD_RECORDS = {
     "queue": "status = 'answered' AND answered < :time",
     "useful_searches": f"""time < :time
         AND time < (SELECT time FROM useful_searches ORDER BY time DESC LIMIT 1 OFFSET {_SEARCHES_KEPT - 1})""",
+    # Undo leaves alone a value that a later run has changed, and an edge that came and went long ago has left no trace.
+    "journal_learned": f"""{_OF_OLD_RUN} AND after != coalesce(
+        (SELECT value FROM learned WHERE topic = journal_learned.topic AND key = journal_learned.key), 'null')""",
+    "journal_edges": f"""(a, b) NOT IN (SELECT a, b FROM edges)
+        AND (a, b) NOT IN (SELECT a, b FROM journal_edges WHERE NOT {_OF_OLD_RUN})""",
     "runs": f"{_OLD_RUN} AND NOT ({_IN_JOURNAL})",
     "learned": f"topic = '{RECALLS_SEEN}' AND key NOT IN (SELECT path FROM recalls)",
 }

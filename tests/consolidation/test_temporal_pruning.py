@@ -108,6 +108,23 @@ def test_an_old_run_is_undone_exactly_after_its_records_were_thinned(open_studio
     assert (studio.files(), studio.edges()) == (before, {})
 
 
+def test_the_journal_forgets_old_values_and_edges_that_later_runs_replaced(open_studio):
+    studio = open_studio(model="none")
+    state = studio.service.store.state
+    studio.talk("firing", studio.DECISION, studio.SAME_TOPIC)
+    before = studio.files()
+    report = sleep(studio, episodic_consolidation, synaptic_pruning)
+    downscalings = "SELECT count(*) FROM journal_learned WHERE topic = 'downscaled_at'"
+    studio.clock.advance(days=400)
+    sleep(studio, synaptic_pruning)
+    assert not studio.edges() and state.value("SELECT count(*) FROM journal_edges") and state.value(downscalings) == 2
+    studio.clock.advance(days=91)
+    sleep(studio)
+    assert not state.value("SELECT count(*) FROM journal_edges") and state.value(downscalings) == 1
+    studio.service.undo(report.run_id)
+    assert (studio.files(), studio.edges()) == (before, {})
+
+
 def test_marks_of_a_file_go_once_it_has_long_been_gone(studio):
     state = studio.service.store.state
     uris = [studio.talk(name, text) for name, text in (("firing", studio.DECISION), ("booking", studio.LESSON))]
