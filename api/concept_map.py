@@ -19,7 +19,7 @@ _MOST_CHARACTERS = 24_000
 def concept_map_page() -> str:
     """A host lets it load nothing, so the site's styles and the graph's script are written into it."""
     page = FOLDER.with_name("concept-map.html").read_text("utf-8")
-    styles = "\n".join(sheet.read_text("utf-8") for sheet in sorted(FOLDER.glob("*.css")))
+    styles = (FOLDER / "style.css").read_text("utf-8")
     return page.replace("/* styles */", styles).replace("/* graph.js */", (FOLDER / "graph.js").read_text("utf-8"))
 
 

@@ -45,7 +45,8 @@ def create_server(service: Nightfold) -> Server[Any]:
             reply = await anyio.to_thread.run_sync(find_tool(params.name).run, service, params.arguments or {})
         except Exception as error:
             return types.CallToolResult(content=[types.TextContent(text=f"ERROR: {explain(error)}")], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=reply.text)], structured_content=reply.data)
+        content: list[types.ContentBlock] = [types.TextContent(text=reply.text)]
+        return types.CallToolResult(content=content, structured_content=reply.data, _meta=reply.meta)
 
     resources = Resources(service.store)
     server = Server(

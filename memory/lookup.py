@@ -36,7 +36,7 @@ def resolve(store: Store, identifier: str) -> str:
             return path
         if refusal:
             raise refusal
-    hint = f" Did you mean {' or '.join(near)}?" if (near := _near_matches(store, normalise(bare))) else ""
+    hint = f" Did you mean {' or '.join(near)}?" if (near := near_matches(store, normalise(bare))) else ""
     raise NotFound(f"Memory file not found: {identifier}{'.' if hint else ''}{hint}")
 
 
@@ -71,7 +71,7 @@ def _only_match(store: Store, key: str, identifier: str) -> str | None:
     return found[0][0] if found else None
 
 
-def _near_matches(store: Store, key: str) -> list[str]:
+def near_matches(store: Store, key: str) -> list[str]:
     query = "SELECT name, path FROM names JOIN notes ON id = note_id WHERE length(name) BETWEEN ? AND ?"
     paths = {name: path for name, path in store.index.execute(query, (len(key) * 0.6, len(key) * 1.6))}  # noqa: C416
     return list(dict.fromkeys(uri_of(paths[name]) for name in difflib.get_close_matches(key, paths, cutoff=0.75)))

@@ -32,6 +32,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 class Reply:
     text: str  # For the agent to read.
     data: dict[str, Any]  # For programs: MCP's structured content, and the body of a REST reply.
+    meta: dict[str, Any] | None = None  # For an MCP App's page. Hosts keep it from the model.
 
 
 class _Learning(BaseModel):

@@ -58,9 +58,9 @@ def explore_concept_map(
     drawing = {
         "links": [{"a": a, "b": b, "weight": weight} for a, b, weight in links],
         "communities": {name: context.communities[name] for name in outer if name in context.communities},
-        "picture": concept_picture(service.store, context.concept, depth, max_entities),
     }
-    return Reply(json.dumps(data, ensure_ascii=False), data | _without_nulls(drawing))
+    picture = concept_picture(service.store, context.concept, depth, max_entities)
+    return Reply(json.dumps(data, ensure_ascii=False), data | _without_nulls(drawing), {"picture": picture})
 
 
 def _context(

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from nightfold.api.web.lanes import Chart, hypnogram
 from nightfold.api.web.review import Card, card_of
 from nightfold.consolidation.report import FULL_DEPTHS, Dream, Report
-from nightfold.consolidation.review.dream import DREAM
+from nightfold.consolidation.review.dream import DREAM, dream_key
 from nightfold.consolidation.review.proposal import Proposal
-from nightfold.graph.downscale import pair_of
 from nightfold.memory.store import Store
 from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
@@ -54,7 +53,7 @@ def headline(run: Report) -> str:
 
 def _dream(store: Store, run: Report, dream: Dream) -> Card:
     """The report outlasts the proposal, which is gone once it has been decided."""
-    key, title = " ".join(pair_of(dream.a, dream.b)), f"[[{dream.a}]] may bear on [[{dream.b}]]"
+    key, title = dream_key(dream.a, dream.b), f"[[{dream.a}]] may bear on [[{dream.b}]]"
     proposal = Proposal(DREAM, key, title, dream.why, dream.evidence)
     proposal = replace(proposal, title=next((own.title for own in run.proposals if own.id == proposal.id), title))
     card = Card(proposal) if run.dry_run else card_of(store, proposal)

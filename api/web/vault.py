@@ -16,7 +16,7 @@ from nightfold.consolidation.report import Report
 from nightfold.graph.concepts import normalise
 from nightfold.memory.errors import InvalidInput, NotFound
 from nightfold.memory.listing import list_folder
-from nightfold.memory.lookup import _near_matches, resolve
+from nightfold.memory.lookup import near_matches, resolve
 from nightfold.memory.search import query
 from nightfold.memory.search.results import search_notes
 from nightfold.memory.store import Store
@@ -69,7 +69,7 @@ def _note_at(store: Store, path: str) -> str | None:
 
 def _near(store: Store, path: str, name: str) -> list[str]:
     """Notes with a like name, and then notes with its words."""
-    uris = [uri for key in (path.removesuffix(".md"), name) for uri in _near_matches(store, normalise(key))]
+    uris = [uri for key in (path.removesuffix(".md"), name) for uri in near_matches(store, normalise(key))]
     if name.strip():
         found = search_notes(store, None, query.Query(name, query.FULL_TEXT), limit=_NEAR_MATCHES)
         uris += [hit.uri for hit in found.hits]

@@ -9,6 +9,7 @@ from datetime import timedelta
 from nightfold.consolidation.night import Changes, Night, NoteChange
 from nightfold.consolidation.report import Dream
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
+from nightfold.graph.downscale import pair_of
 from nightfold.memory import frontmatter
 from nightfold.memory.errors import Conflict
 from nightfold.memory.naming import candidate_paths, slug_of
@@ -24,6 +25,10 @@ TITLE_OPENING = "Dream: "
 _FOLDER = "dreams"
 _PATIENCE = timedelta(days=30)
 _MOST_CARRIED_OVER = 50
+
+
+def dream_key(a: str, b: str) -> str:
+    return " ".join(pair_of(a, b))
 
 
 def as_proposal(dream: Dream, key: str, subjects: tuple[str, str]) -> Proposal:

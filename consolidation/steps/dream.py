@@ -12,10 +12,9 @@ from nightfold.consolidation.llm.hypotheses import phrased
 from nightfold.consolidation.marks import DREAMT
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.report import Dream
-from nightfold.consolidation.review.dream import TITLE_OPENING, as_proposal, lapsed
+from nightfold.consolidation.review.dream import TITLE_OPENING, as_proposal, dream_key, lapsed
 from nightfold.consolidation.review.proposal import PROPOSALS, propose
 from nightfold.graph.concepts import normalise
-from nightfold.graph.downscale import pair_of
 from nightfold.memory.linking.profiles import Profile
 from nightfold.memory.linking.suggestions import shared_neighbours
 from nightfold.memory.note import DISTILLED
@@ -60,15 +59,11 @@ def _rem(night: Night) -> Outcome:
     dreams = list(found)
     trail.seeds += seeds
     trail.pairs += [(source.id, other.id) for source, other, _ in pairs]
-    changes = Changes(learned={(DREAMT, _key(dream.a, dream.b)): night.report.run_id for dream in dreams})
+    changes = Changes(learned={(DREAMT, dream_key(dream.a, dream.b)): night.report.run_id for dream in dreams})
     changes.learned[DREAMT, depth] = newest
     for kept in dreams:
-        propose(night, changes, as_proposal(kept, _key(kept.a, kept.b), found[kept]))
+        propose(night, changes, as_proposal(kept, dream_key(kept.a, kept.b), found[kept]))
     return Outcome(f"{counted(len(dreams), 'dream')} from {listed(seeds)}", changes, {"dreams": told + dreams})
-
-
-def _key(a: str, b: str) -> str:
-    return " ".join(pair_of(a, b))
 
 
 def _fresh_pairs(night: Night, scape: Dreamscape, seeds: list[str]) -> list[tuple[Profile, Profile, float]]:
@@ -97,7 +92,7 @@ def _dream_of(
         if not one or not (two := scape.subject(other, match.second, avoid=one)):
             continue
         a, b = normalise(one), normalise(two)
-        is_told = night.learned(DREAMT, _key(a, b)) or taken & {a, b, match.first.quote, match.second.quote}
+        is_told = night.learned(DREAMT, dream_key(a, b)) or taken & {a, b, match.first.quote, match.second.quote}
         if not is_told and not scape.are_joined(a, b):
             why = _why(scape, notes, (one, two), match)
             score = round(match.strength * chance**0.15, 3)  # The evidence leads; the prediction settles near ties.

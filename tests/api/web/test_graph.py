@@ -141,7 +141,7 @@ def test_names_stay_text_and_their_links_work(client, service, put):
     page = client.get("/graph/hub").text
     picture = Picture(page)
     assert set(picture.dots) == {"Hub", *names}
-    drawn = service.call("explore_concept_map", conceptName="hub").data["picture"]
+    drawn = service.call("explore_concept_map", conceptName="hub").meta["picture"]
     assert set(Picture(drawn, "only").dots) == {"Hub", *names}
     for markup in (page, drawn, client.get("/graph").text, client.get("/graph/<script>alert(2)").text):
         assert "<script>alert" not in markup
@@ -171,22 +171,22 @@ def test_a_hub_gives_a_bounded_picture_on_the_page_and_in_the_tool(client, servi
     assert "Linked to 300 concepts" in page
     assert 10 < len(Picture(page, "narrow").dots) < len(Picture(page).dots) <= 40
     reply = service.call("explore_concept_map", conceptName="hub", maxEntities=100)
-    assert 2 < len(Picture(reply.data["picture"], "only").dots) < 100
-    assert len(reply.data["picture"]) <= 24_000
-    assert "picture" not in json.loads(reply.text)
+    assert 2 < len(Picture(reply.meta["picture"], "only").dots) < 100
+    assert len(reply.meta["picture"]) <= 24_000
+    assert "picture" not in json.loads(reply.text) | reply.data
 
 
 def test_the_tool_draws_what_the_page_does(client, service, put, dream):
     put(STUDIO)
     dream("Kiln", "Worms")
     page = Picture(client.get("/graph/kiln").text)
-    tool = Picture(service.call("explore_concept_map", conceptName="Kiln").data["picture"], "only")
+    tool = Picture(service.call("explore_concept_map", conceptName="Kiln").meta["picture"], "only")
     assert tool.lines("link", "aside", "dream") == page.lines("link", "aside", "dream")
     assert (
         "Soil"
-        not in service.call("explore_concept_map", conceptName="Kiln", depth=1).data["picture"].split("</svg>")[0]
+        not in service.call("explore_concept_map", conceptName="Kiln", depth=1).meta["picture"].split("</svg>")[0]
     )
-    assert "picture" not in service.call("explore_concept_map", conceptName="absent").data
+    assert service.call("explore_concept_map", conceptName="absent").meta == {"picture": None}
 
 
 def test_labels_break_between_words_and_are_bounded():

@@ -1,11 +1,6 @@
-import shutil
-
 import pytest
 
 from nightfold.api.concept_map import concept_map_page
-
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
 NAMES = ["<img src=x onerror=alert(1)>", "WWW MMM " * 9, "Керамика и обжиг", *(f"Glaze recipe {n}" for n in range(17))]
 OVERLAPS = """svg => {
@@ -30,7 +25,7 @@ HOST = """page => {
 
 
 @pytest.fixture
-def tab(client, service):
+def tab(client, service, chromium):
     """The browser's requests go straight to the app."""
     from playwright.sync_api import sync_playwright
 
@@ -40,7 +35,7 @@ def tab(client, service):
 
     service.write("Firing", " ".join(f"[[{name}]]" for name in ["Kiln", *NAMES]))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-background-networking"])
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
         page, errors = browser.new_page(viewport={"width": 1280, "height": 1100}, has_touch=True), []
         page.route("**/*", answer)
         page.on("pageerror", lambda error: errors.append(error))
@@ -100,7 +95,8 @@ def test_the_picture_zooms_pans_and_leads_on(tab):
 
 def test_a_host_shows_the_tools_picture_and_recentres_it(tab, service):
     def explore(arguments):
-        return {"structuredContent": service.call("explore_concept_map", **arguments).data}
+        reply = service.call("explore_concept_map", **arguments)
+        return {"structuredContent": reply.data, "_meta": reply.meta}
 
     tab.expose_function("explore", explore)
     tab.evaluate(HOST, concept_map_page())
