@@ -40,7 +40,8 @@ class NoteChange:
     revisions: list[Revision] = field(default_factory=list)  # Of statements, applied after every step's entries.
     trash: bool = False  # The whole note goes to the trash.
     step: str = ""  # That proposed it.
-    checksum: str = ""  # Of a note for the trash, as its step saw it. One that is edited meanwhile stays.
+    checksum: str = ""  # Of a note to trash or rewrite, as its step saw it. One that is edited meanwhile stays.
+    text: str | None = None  # The whole note anew. Only for what Nightfold wrote or captured.
 
 
 @dataclass

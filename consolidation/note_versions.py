@@ -41,7 +41,8 @@ def _changed(before: bytes | None, changes: list[NoteChange]) -> bytes | None:
     text, encoding = decode((header or "").encode() if before is None else before)
     if any(change.trash and change.checksum in ("", checksum(text)) for change in changes):
         return None
-    changed = text
+    rewrites = [change.text for change in changes if change.text is not None and change.checksum == checksum(text)]
+    changed = rewrites[-1] if rewrites else text
     for change in additions:
         changed = add_to_block(changed, change.entries, change.related)
     for revision in (revision for change in changes for revision in change.revisions):

@@ -131,6 +131,16 @@ class Settings:
     llm_model: str = _setting("", "The model to ask there. The key is read from NIGHTFOLD_LLM_KEY")
     llm_tokens: int = _setting(50_000, "The most tokens that the LLM may use in 24 hours")
     llm_seconds: float = _setting(60.0, "How long to wait for one reply", least=0.1)
+    skills_dirs: tuple[str, ...] = _setting((), "Folders that hold SKILL.md files, for which sleep proposes patches")
+    dreams_branch: bool = _setting(False, "In a git vault, commit dream journals to the branch `dreams`")
+    chat_days: int = _setting(30, "Days after which chat that nothing cites is archived", least=1)
+    discord_corrections: bool = _setting(False, "Let the bot edit its own past answers that the vault now contradicts")
+    source_dirs: tuple[str, ...] = _setting(
+        (), "Source folders in which the files and symbols that notes name are sought"
+    )
+    study_model: str = _setting("", "A causal language model, by name or folder, to train an adapter for. Empty is off")
+    study_steps: int = _setting(200, "The most training steps of one study", least=1)
+    disabled_tasks: tuple[str, ...] = _setting((), "Names of tasks that the scheduler leaves out")
     log_format: str = _setting("text", "How servers write to standard error", choices=("text", "json"))
     disabled_steps: tuple[str, ...] = _setting((), "Names of recipe steps to leave out")
 

@@ -13,7 +13,7 @@ from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, uri_of
 
 # Each is a module beside this one, with `accept(store, proposal) -> Changes`. The most pressing is listed first.
-KINDS = ("contradiction", "alias", "hub", "dream")
+KINDS = ("contradiction", "patch", "setting", "stale", "alias", "hub", "suggestion", "dream")
 
 
 def waiting(store: Store, kind: str | None = None) -> list[Proposal]:

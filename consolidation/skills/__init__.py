@@ -1,0 +1,1 @@
+"""Finds where users correct an agent's skills, and proposes patches. docs/skills.md describes how."""
