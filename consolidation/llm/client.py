@@ -41,7 +41,7 @@ class Llm:
         self.notice = ""  # Why the last question got no reply.
 
     def ask(self, purpose: str, prompt: str, most_tokens: int) -> str | None:
-        """`purpose` names a table in prompts.toml."""
+        """`purpose` names a table in a file of data/prompts/."""
         store, prompt = self._store, _masked(prompt)
         turns, key = turns_for(purpose, prompt), self._key(purpose, prompt, most_tokens)
         self.notice = ""

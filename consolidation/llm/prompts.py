@@ -16,7 +16,9 @@ Turns = list[dict[str, str]]
 
 @cache
 def _shipped() -> dict[str, Any]:
-    return tomllib.loads(files("nightfold.data").joinpath("prompts.toml").read_text(encoding="utf-8"))
+    folder = files("nightfold.data").joinpath("prompts")
+    texts = (file.read_text(encoding="utf-8") for file in folder.iterdir() if file.name.endswith(".toml"))
+    return {purpose: prompt for text in texts for purpose, prompt in tomllib.loads(text).items()}
 
 
 def turns_for(purpose: str, prompt: str) -> Turns:
