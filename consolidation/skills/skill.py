@@ -1,0 +1,83 @@
+"""The SKILL.md files in the folders of the `skills_dirs` setting."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from nightfold.memory import files, frontmatter
+from nightfold.memory.errors import InvalidInput
+from nightfold.memory.store import Store
+
+FILE_NAME = "SKILL.md"
+_MOST_BYTES = 500_000
+_DEEPEST = 6  # Folders below one of `skills_dirs`. A plugin's skills lie five down.
+_PASSED_OVER = frozenset((".git", ".nightfold", ".venv", "node_modules", "__pycache__"))
+
+
+@dataclass(frozen=True)
+class Skill:
+    name: str
+    path: Path  # Absolute.
+    text: str  # As `files.decode` gives it, with the file's own line ends.
+    description: str = ""
+
+    @property
+    def checksum(self) -> str:
+        return files.checksum(self.text)
+
+
+def find_skills(store: Store) -> tuple[list[Skill], list[str]]:
+    """The skills by name, and a sentence for each file or folder that was skipped. A relative folder is the vault's."""
+    skills: dict[str, Skill] = {}
+    problems = []
+    for setting in store.settings.skills_dirs:
+        folder = store.vault.root / os.path.expanduser(setting)
+        if not os.path.isdir(folder):
+            problems.append(f"skills_dirs names {folder}, which is not a folder.")
+            continue
+        for path in _skill_files(folder):
+            try:
+                skill = _read(path)
+            except (InvalidInput, OSError) as error:
+                problems.append(f"Skipped the skill {path}: {getattr(error, 'strerror', None) or error}.")
+                continue
+            if (first := skills.setdefault(skill.name.lower(), skill)).path != skill.path:
+                problems.append(f"Skipped the skill {path}: {first.path} is also named {skill.name}.")
+    return [skills[name] for name in sorted(skills)], problems
+
+
+def _skill_files(folder: Path, depth: int = 0) -> Iterator[Path]:
+    """Links are followed, since that is how one skill is shared between agents."""
+    try:
+        entries = sorted(folder.iterdir())
+    except OSError:
+        return
+    if own := [entry for entry in entries if entry.name.lower() == FILE_NAME.lower()]:
+        yield own[0]
+    if depth == 0 or (not own and depth < _DEEPEST):  # What lies inside a skill is its material.
+        for entry in entries:
+            if entry.name not in _PASSED_OVER and os.path.isdir(entry):
+                yield from _skill_files(entry, depth + 1)
+
+
+def _read(path: Path) -> Skill:
+    if not path.is_file():
+        raise InvalidInput("it is not a file")
+    if path.stat().st_size > _MOST_BYTES:
+        raise InvalidInput(f"it is larger than {_MOST_BYTES:,} bytes")
+    text, encoding = files.decode(path.read_bytes())
+    if encoding.is_damaged or "\0" in text:
+        raise InvalidInput("it is not text")
+    matter = frontmatter.parse(text)
+    if not matter.end and text.partition("\n")[0].rstrip() == "---":
+        raise InvalidInput("its front matter is not closed, or is not a list of fields")
+    # Agents load a description with a bare colon in it, which is not YAML. A broken bracket or quote is another matter.
+    if matter.warning and "mapping values are not allowed" not in matter.warning:
+        raise InvalidInput(matter.warning.partition(";")[0])
+    if not text[matter.end :].strip():
+        raise InvalidInput("it has no instructions")
+    name = " ".join(matter.text("name").split()) or path.parent.name
+    return Skill(name, Path(os.path.realpath(path)), text, matter.text("description"))
