@@ -1,4 +1,4 @@
-"""The one committer. A change set is journalled whole before any note is touched, so a crash is rolled forward."""
+"""The one committer. A change set is journalled whole before any file is touched, so a crash is rolled forward."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from datetime import datetime
 
 from nightfold.consolidation.night import Changes
 from nightfold.consolidation.note_versions import Versions, note_versions
+from nightfold.consolidation.outside_files import checked, journalled_files, put_file, read_file
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.rollback import roll_back
-from nightfold.consolidation.runs import new_run_id, save_run
+from nightfold.consolidation.runs import load_run, new_run_id, save_run
 from nightfold.consolidation.strengthening import add_strength
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.store import Store
@@ -33,14 +34,19 @@ def commit(store: Store, report: Report, changes: Changes, now: datetime) -> lis
             save_run(store, report)
             store.state.execute("UPDATE runs SET commit_stage = 'journalled' WHERE id = ?", (report.run_id,))
         try:
+            _write_files(store, report.run_id)
             _write_notes(store, report.run_id)
         except (OSError, NightfoldError):
-            roll_back(store, report, allow_redo=True)
-            report.status = "failed"
-            report.drop_findings()
-            save_run(store, report)
+            _give_up(store, report)
             raise
     return [version.path for version in versions]
+
+
+def _give_up(store: Store, report: Report) -> None:
+    roll_back(store, report, allow_redo=True)
+    report.status = "failed"
+    report.drop_findings()
+    save_run(store, report)
 
 
 def _journal(store: Store, run_id: str, changes: Changes, versions: list[Versions], now: datetime) -> None:
@@ -50,6 +56,8 @@ def _journal(store: Store, run_id: str, changes: Changes, versions: list[Version
         state.execute("INSERT INTO journal_notes VALUES (?, ?, ?, ?)", (run_id, path, before, after))
         if after is None and before is not None:
             state.put_in_trash(path, before, now)
+    for file in (checked(store, change) for change in changes.files):
+        state.execute("INSERT INTO journal_files VALUES (?, ?, ?, ?)", (run_id, file.path, file.before, file.after))
     for pair, strength in changes.edges:
         add_strength(store, pair, strength)
         entry = (run_id, *pair, strength.amount, strength.as_of)
@@ -63,12 +71,23 @@ def _journal(store: Store, run_id: str, changes: Changes, versions: list[Version
 
 
 def finish_commits(store: Store) -> None:
-    """Write the notes of any run whose process died after journalling them."""
+    """Write the notes and files of any run whose process died after journalling them."""
     unapplied = "SELECT id FROM runs WHERE commit_stage = 'journalled' ORDER BY number"
     if store.state.value(unapplied):
         with store.vault.lock:
             for run_id in store.state.column(unapplied):
-                _write_notes(store, run_id)
+                try:
+                    _write_files(store, run_id)
+                except OSError:  # A folder elsewhere that cannot be written must not stop every later sleep.
+                    _give_up(store, load_run(store, run_id))
+                else:
+                    _write_notes(store, run_id)
+
+
+def _write_files(store: Store, run_id: str) -> None:
+    for file in journalled_files(store, run_id):
+        if read_file(file.path) == file.before:
+            put_file(file.path, file.after)
 
 
 def _write_notes(store: Store, run_id: str) -> None:

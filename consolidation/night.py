@@ -44,12 +44,22 @@ class NoteChange:
     text: str | None = None  # The whole note anew. Only for what Nightfold wrote or captured.
 
 
+@dataclass(frozen=True)
+class FileChange:
+    """A new version of a file outside the vault."""
+
+    path: str
+    before: bytes | None  # None for a new file.
+    after: bytes
+
+
 @dataclass
 class Changes:
     notes: list[NoteChange] = field(default_factory=list)
     edges: list[tuple[Pair, Strength]] = field(default_factory=list)  # Added to what is there; negative prunes.
     learned: dict[tuple[str, str], Any] = field(default_factory=dict)  # By topic and key; None forgets.
     accessed: list[str] = field(default_factory=list)
+    files: list[FileChange] = field(default_factory=list)  # Only from a person's decision: `extend` takes none.
 
     def extend(self, other: Changes) -> None:
         """A step's later change to a note includes its earlier one, and replaces it."""

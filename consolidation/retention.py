@@ -18,7 +18,7 @@ _TOPICS_BY_PATH = (ASKED, REPLAYED, TRIED, EXPIRED_SEEN, RECALLS_SEEN)
 _MOST_DAYS = 100_000  # Further back, dates overflow.
 _SEARCHES_KEPT = 5_000  # Whatever their age, since ranking is fitted and judged on them.
 _IN_JOURNAL = " OR ".join(
-    f"EXISTS (SELECT 1 FROM journal_{name} WHERE run_id = runs.id)" for name in ("notes", "edges", "learned")
+    f"EXISTS (SELECT 1 FROM journal_{name} WHERE run_id = runs.id)" for name in ("notes", "files", "edges", "learned")
 )
 _OLD_RUN = "status NOT IN ('running', 'paused') AND json_extract(report, '$.started') < :day"
 _OF_OLD_RUN = f"run_id IN (SELECT id FROM runs WHERE {_OLD_RUN})"

@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 
 from nightfold.consolidation.marks import BOOKMARK, REFUSED, fingerprint, is_progress
+from nightfold.consolidation.outside_files import journalled_files, put_file, read_file
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.review.proposal import DECIDED, PROPOSALS
 from nightfold.consolidation.runs import save_run
@@ -22,8 +23,9 @@ class Undone:
     run_id: str
     restored: tuple[str, ...]
     removed: tuple[str, ...]
-    left_alone: tuple[str, ...]  # Edited since the run, by a person or by a later sleep.
+    left_alone: tuple[str, ...]  # Edited since the run, by a person or by a later sleep. URIs, and then paths of files.
     edges: int
+    files: tuple[str, ...] = ()  # Paths outside the vault that are as they were before the run.
 
 
 def roll_back(store: Store, report: Report, *, allow_redo: bool) -> Undone:
@@ -43,7 +45,9 @@ def roll_back(store: Store, report: Report, *, allow_redo: bool) -> Undone:
             if after is None:
                 state.execute(_OUT_OF_TRASH, (path, before))
             (removed if before is None else restored).append(path)
+        files, edited_files = _roll_back_files(store, report.run_id)
     with state.transaction():
+        state.execute_many("DELETE FROM journal_files WHERE run_id = ? AND path = ?", ((*run, path) for path in files))
         done = ((report.run_id, path) for path in (*restored, *removed))
         state.execute_many("DELETE FROM journal_notes WHERE run_id = ? AND path = ?", done)
         edges = _roll_back_state(store, report, allow_redo)
@@ -55,9 +59,20 @@ def roll_back(store: Store, report: Report, *, allow_redo: bool) -> Undone:
         run_id=report.run_id,
         restored=tuple(map(uri_of, restored)),
         removed=tuple(map(uri_of, removed)),
-        left_alone=tuple(map(uri_of, left_alone)),
+        left_alone=(*map(uri_of, left_alone), *edited_files),
         edges=edges,
+        files=tuple(files),
     )
+
+
+def _roll_back_files(store: Store, run_id: str) -> tuple[list[str], list[str]]:
+    """The paths that it restored, and those that it left alone."""
+    restored, edited = list[str](), list[str]()
+    for file in journalled_files(store, run_id):
+        if (current := read_file(file.path)) == file.after:
+            put_file(file.path, file.before)
+        (restored if current in (file.before, file.after) else edited).append(file.path)
+    return restored, edited
 
 
 def _roll_back_state(store: Store, report: Report, allow_redo: bool) -> int:

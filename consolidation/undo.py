@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nightfold.consolidation.journal import finish_commits
 from nightfold.consolidation.marks import is_progress
+from nightfold.consolidation.outside_files import journalled_files
 from nightfold.consolidation.rollback import Undone, roll_back
 from nightfold.consolidation.runs import IS_SLEEP, load_run, sole_sleeper
 from nightfold.memory.concept_graph import DOWNSCALED_AT
@@ -13,9 +14,12 @@ from nightfold.memory.store import Store
 
 __all__ = ["Undone", "undo_run"]
 
+# Whoever types a bare `undo` may not know that one has run since the change that they mean.
+_IS_SCHEDULED_TASK = "coalesce(json_extract(report, '$.automatic'), 0)"
+
 
 def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = False) -> Undone:
-    """With no id, the latest run that changed a note or was made awake, or failing that one that changed anything."""
+    """With no id, the latest that someone made or sleep that changed a note, or else any that changed something."""
     with sole_sleeper(store):
         finish_commits(store)
         report = load_run(store, run_id or _latest(store))
@@ -26,9 +30,10 @@ def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = Fals
         if report.status in ("paused", "superseded"):
             raise Conflict(f"Run {report.run_id} is {report.status}, and has changed nothing.")
         has_notes = store.state.value("SELECT 1 FROM journal_notes WHERE run_id = ?", (report.run_id,))
-        if report.status == "undone" and not has_notes:
+        if report.status == "undone" and not has_notes and not journalled_files(store, report.run_id):
             raise Conflict(f"Run {report.run_id} is already undone.")
-        return roll_back(store, report, allow_redo=allow_redo or bool(report.cause))  # No sleep redoes those.
+        is_decision = bool(report.cause) and not report.task  # Nothing redoes those.
+        return roll_back(store, report, allow_redo=allow_redo or is_decision)
 
 
 def _latest(store: Store) -> str:
@@ -37,7 +42,8 @@ def _latest(store: Store) -> str:
     learned = as_json(topic for topic in topics if not is_progress(topic) and topic != DOWNSCALED_AT)
     in_state = """id IN (SELECT run_id FROM journal_edges)
         OR id IN (SELECT run_id FROM journal_learned WHERE topic IN (SELECT value FROM json_each(?)))"""
-    run_id = store.state.value(latest(f"id IN (SELECT run_id FROM journal_notes) OR NOT {IS_SLEEP}"))
-    if not (run_id := run_id or store.state.value(latest(in_state), (learned,))):
+    in_notes = "id IN (SELECT run_id FROM journal_notes)"
+    run_id = store.state.value(latest(f"({in_notes} OR NOT {IS_SLEEP}) AND NOT {_IS_SCHEDULED_TASK}"))
+    if not (run_id := run_id or store.state.value(latest(f"{in_notes} OR {in_state}"), (learned,))):
         raise NotFound("There is no sleep to undo.")
     return str(run_id)

@@ -104,6 +104,11 @@ MIGRATIONS = {
             id INTEGER PRIMARY KEY AUTOINCREMENT, time REAL NOT NULL, purpose TEXT NOT NULL, tokens INTEGER NOT NULL
         );
     """,
+    "m003_journal_of_outside_files": """
+        CREATE TABLE journal_files (  -- By absolute path: skills and config.toml.
+            run_id TEXT NOT NULL, path TEXT NOT NULL, before BLOB, after BLOB NOT NULL, PRIMARY KEY (run_id, path)
+        );
+    """,
 }
 
 

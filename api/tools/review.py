@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
+from nightfold.consolidation.outside_files import journalled_files
 from nightfold.consolidation.review import inbox
 from nightfold.consolidation.review.proposal import Proposal
 from nightfold.memory.errors import Conflict, InvalidInput, NightfoldError
@@ -92,14 +93,15 @@ def _decide(store: Store, proposals: Sequence[Proposal], *, accept: bool) -> Rep
     for proposal in proposals:
         try:
             report = inbox.decide(store, proposal.id, accept)
-        except NightfoldError as error:
+        except (NightfoldError, OSError) as error:
             if len(proposals) == 1:
                 raise
             lines.append(f"Not done, {proposal.id}: {error}")
             continue
         uris = inbox.notes_changed(store, report.run_id)
-        decided.append({"id": proposal.id, "accepted": accept, "run_id": report.run_id, "notes": uris})
-        lines += [report.cause, *(f"  {uri}" for uri in uris), f"  {_undo_hint(report.run_id)}"]
+        files = [file.path for file in journalled_files(store, report.run_id)]
+        decided.append({"id": proposal.id, "accepted": accept, "run_id": report.run_id, "notes": uris, "files": files})
+        lines += [report.cause, *(f"  {place}" for place in (*uris, *files)), f"  {_undo_hint(report.run_id)}"]
     if len(decided) < len(proposals):
         raise Conflict("\n".join([f"Only {len(decided)} of {len(proposals)} could be decided.", *lines]))
     return Reply("\n".join(lines), {"decided": decided})

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import unified_diff
-from itertools import islice
 
 from nightfold.consolidation.marks import fingerprint
+from nightfold.consolidation.outside_files import diff_of, journalled_files
 from nightfold.consolidation.report import Kept, Report
 from nightfold.consolidation.review.inbox import notes_changed
 from nightfold.memory.errors import NightfoldError
@@ -26,20 +25,24 @@ class Line:
 
 @dataclass(frozen=True)
 class ChangedNote:
-    uri: str
+    uri: str  # Or the path of a file outside the vault.
     title: str
     action: str
     statements: Sequence[Line]
     diff: str
     exists: bool
+    is_outside: bool = False
 
 
 def changed_uris(store: Store, run: Report) -> list[str]:
-    """Notes with statements come first. The journal adds those that were only revised, or trashed."""
-    return [*dict.fromkeys([*(note.uri for note in run.notes), *notes_changed(store, run.run_id), *run.trashed])]
+    """Notes with statements come first. The journal adds those only revised or trashed, and outside files."""
+    uris = dict.fromkeys([*(note.uri for note in run.notes), *notes_changed(store, run.run_id), *run.trashed])
+    return [*uris, *(file.path for file in journalled_files(store, run.run_id))]
 
 
 def changed_note(store: Store, run: Report, uri: str, *, with_diff: bool = True) -> ChangedNote:
+    if file := next((file for file in journalled_files(store, run.run_id) if file.path == uri), None):
+        return ChangedNote(uri, "", "updated", (), _diff(file.before, file.after), exists=True, is_outside=True)
     path, reported = path_of(uri), [note for note in run.notes if note.uri == uri]
     row = store.state.row("SELECT before, after FROM journal_notes WHERE run_id = ? AND path = ?", (run.run_id, path))
     if uri in run.trashed or (row and row["after"] is None):
@@ -69,5 +72,5 @@ def _fates(store: Store, path: str) -> dict[str, str]:
 
 
 def _diff(before: bytes | None, after: bytes | None) -> str:
-    old, new = (decode(version or b"")[0].splitlines() for version in (before, after))
-    return "\n".join(islice(unified_diff(old, new, n=2, lineterm=""), 2, None))  # Past the two file names.
+    old, new = (decode(version or b"")[0] for version in (before, after))
+    return diff_of("", old, new).split("\n", 2)[-1]  # Past the two file names.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
+from types import ModuleType
 
 from nightfold.consolidation.journal import commit_alone
 from nightfold.consolidation.night import Changes
@@ -10,10 +11,11 @@ from nightfold.consolidation.report import Report
 from nightfold.consolidation.review.proposal import DECIDED, PROPOSALS, Proposal, read_proposal
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
 from nightfold.memory.store import Store
-from nightfold.memory.vault import path_of, uri_of
+from nightfold.memory.vault import SCHEME, path_of, uri_of
 
 # Each is a module beside this one, with `accept(store, proposal) -> Changes`. The most pressing is listed first.
 KINDS = ("contradiction", "patch", "setting", "stale", "alias", "hub", "suggestion", "dream")
+_OF_FILES = ("patch", "setting")  # These also have `why_stale`, and a `REMEDY` for that.
 
 
 def waiting(store: Store, kind: str | None = None) -> list[Proposal]:
@@ -34,8 +36,10 @@ def find_proposal(store: Store, proposal_id: str) -> Proposal:
 
 
 def why_stale(store: Store, proposal: Proposal) -> str | None:
-    gone = (source.uri for source in proposal.evidence if not store.vault.holds(path_of(source.uri)))
-    return next((f"{uri} is gone" for uri in gone), None)
+    if proposal.kind in _OF_FILES and (cause := _module(proposal).why_stale(store, proposal)):
+        return str(cause)
+    quoted = (source.uri for source in proposal.evidence if source.uri.startswith(SCHEME))
+    return next((f"{uri} is gone" for uri in quoted if not store.vault.holds(path_of(uri))), None)
 
 
 def decide(store: Store, proposal_id: str, accept: bool) -> Report:
@@ -54,8 +58,11 @@ def notes_changed(store: Store, run_id: str) -> list[str]:
 
 def _accepted(store: Store, proposal: Proposal) -> Changes:
     if cause := why_stale(store, proposal):
-        raise Conflict(
-            f"Proposal {proposal.id} is stale: {cause}. Restore the note, or reject the proposal.", code="STALE"
-        )
-    changes: Changes = import_module(f"{__package__}.{proposal.kind}").accept(store, proposal)
+        remedy = getattr(_module(proposal), "REMEDY", "Restore the note, or reject the proposal.")
+        raise Conflict(f"Proposal {proposal.id} is stale: {cause}. {remedy}", code="STALE")
+    changes: Changes = _module(proposal).accept(store, proposal)
     return changes
+
+
+def _module(proposal: Proposal) -> ModuleType:
+    return import_module(f"{__package__}.{proposal.kind}")

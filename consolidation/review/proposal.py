@@ -38,7 +38,8 @@ def read_proposal(stored: dict[str, Any]) -> Proposal:
 
 def propose(night: Night, changes: Changes, proposal: Proposal) -> bool:
     """Adds it to a step's changes. False if it is waiting already, was decided, or too many of its kind wait."""
-    if night.learned(PROPOSALS, proposal.id) or night.learned(DECIDED, proposal.id):
+    is_waiting = changes.learned.get((PROPOSALS, proposal.id), night.learned(PROPOSALS, proposal.id))
+    if is_waiting or night.learned(DECIDED, proposal.id):
         return False
     own = {key: value for (topic, key), value in changes.learned.items() if topic == PROPOSALS}
     others = filter(None, (night.all_learned(PROPOSALS) | own).values())

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from nightfold.consolidation.dream_journal import write_records
 from nightfold.consolidation.gate import Harm, try_changes
 from nightfold.consolidation.journal import commit
 from nightfold.consolidation.night import Night, Outcome, StartOver
 from nightfold.consolidation.note_versions import note_versions
-from nightfold.consolidation.report import Proposed, Report
+from nightfold.consolidation.report import Proposed
 from nightfold.consolidation.reverts import record_reverts, revert
 from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.consolidation.runs import changes_since
 from nightfold.consolidation.sweeps.breaker import guarded_write
 from nightfold.memory.errors import Conflict
-from nightfold.memory.files import write_atomic
 from nightfold.memory.progress import Paused
 from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import counted
@@ -35,7 +35,7 @@ def wal_journal(night: Night) -> Outcome:
     report.proposals = [
         Proposed(key, value["kind"], value["title"])
         for (topic, key), value in changes.learned.items()
-        if topic == PROPOSALS and value and not store.state.learned(topic, key)
+        if topic == PROPOSALS and value and value["run_id"] == report.run_id
     ]
     if report.dry_run:
         return Outcome("a dry run commits nothing", skipped=True)
@@ -59,8 +59,7 @@ def _yield_to_waking_changes(night: Night) -> None:
 
 def _settle(night: Night) -> None:
     store, report = night.store, night.report
-    if report.dreams:
-        write_atomic(store.vault.state_folder / "dreams" / f"{report.run_id}.md", _dream_journal(report).encode())
+    report.warnings += write_records(store, report)
     for database in (store.state, store.index):
         database.rows("PRAGMA wal_checkpoint(PASSIVE)")
     with suppress(Paused):  # The run is complete. A pause costs only vectors that can wait.
@@ -68,11 +67,3 @@ def _settle(night: Night) -> None:
             store.embed_here(embedder, night.progress)
         night.embed_backlog()
         night.progress("Committing", 1, 1)
-
-
-def _dream_journal(report: Report) -> str:
-    lines = [f"---\ngenerator: nightfold\nrun: {report.run_id}\n---\n", f"# Dreams of {report.started}\n"]
-    for dream in report.dreams:
-        lines += [f"## {dream.a} and {dream.b} ({dream.score:.2f})\n", f"{dream.why}\n", f"{dream.hypothesis}\n"]
-        lines += [f"- {source.uri}, line {source.line}: “{source.quote}”\n" for source in dream.evidence]
-    return "\n".join(lines)

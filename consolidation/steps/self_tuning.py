@@ -1,0 +1,125 @@
+"""Proposes changes to sleep's own settings, from how its last runs went. They wait for review."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.report import FULL_DEPTHS, Report
+from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
+from nightfold.consolidation.review.setting import SETTING, as_proposal
+from nightfold.consolidation.runs import list_runs
+from nightfold.memory.settings import Settings
+from nightfold.memory.wording import clipped, counted
+
+_SETTINGS_SEEN = "settings_seen"  # By name: its value, and the first run that had it, if it ever had another.
+_RUNS, _SLEEPS = 300, 10  # How far back it looks.
+_IN_A_ROW = 3
+_LEAST_UNDONE, _UNDONE_SHARE = 3, 0.3
+_LEAST_FORGOTTEN, _FORGOTTEN_SHARE = 5, 0.2
+_LEAST_REJECTED = 10
+_ESSENTIAL = ("episodic_consolidation", "wal_journal")
+
+_Finding = tuple[str, int | str, str]  # The setting, its new value or item, and the figures.
+_Rule = Callable[[Settings, Sequence[Report]], Iterator[_Finding]]
+
+
+def self_tuning(night: Night) -> Outcome:
+    if not night.reaches_slow_wave:
+        return Outcome(f"a {night.report.depth} sleep does not look back", skipped=True)
+    store, changes, found = night.store, Changes(), dict[str, Proposal]()
+    runs = [run for run in list_runs(store, _RUNS) if not run.dry_run]
+    for name, rule in _RULES.items():
+        for finding in rule(store.settings, _under_present_value(night, changes, name, runs)):
+            if proposal := as_proposal(store, *finding):
+                found[proposal.id] = proposal
+    old = [key for key, stored in night.all_learned(PROPOSALS).items() if stored["kind"] == SETTING]
+    lapsed = [key for key in old if key not in found]
+    changes.learned.update(((PROPOSALS, key), None) for key in lapsed)
+    parts = [f"proposed: {proposal.title}" for proposal in found.values() if propose(night, changes, proposal)]
+    parts += [f"withdrew {counted(len(lapsed), 'proposal')} whose cause has passed"] if lapsed else []
+    return Outcome("; ".join(parts) or "its history calls for no new setting", changes, skipped=not parts)
+
+
+def _under_present_value(night: Night, changes: Changes, name: str, runs: list[Report]) -> list[Report]:
+    """What happened under an earlier value says nothing of this one, and would push the setting on for ever."""
+    value: Any = json.loads(json.dumps(getattr(night.store.settings, name)))
+    seen = night.learned(_SETTINGS_SEEN, name)
+    if not seen or seen["value"] != value:
+        seen = changes.learned[_SETTINGS_SEEN, name] = {"value": value, "from": seen and night.report.run_id}
+    return runs[: next((place + 1 for place, run in enumerate(runs) if run.run_id == seen["from"]), None)]
+
+
+def _sleeps(runs: Sequence[Report]) -> list[Report]:
+    """Newest first."""
+    ended = ("completed", "degraded", "undone")
+    return [run for run in runs if not run.cause and run.depth in FULL_DEPTHS and run.status in ended]
+
+
+def _troubled_steps(settings: Settings, runs: Sequence[Report]) -> Iterator[_Finding]:
+    troubles: dict[str, list[str]] = {}  # By step, for each sleep in which it had work: what went wrong, if anything.
+    for run in _sleeps(runs):
+        tonight: dict[str, str] = {}
+        for step in (step for step in run.steps if step.status != "skipped"):
+            is_lost = step.status != "done" and "The rest is kept" not in step.reason
+            tonight[step.name] = tonight.get(step.name) or (f"{step.status}: {step.reason}" if is_lost else "")
+        for name, trouble in tonight.items():
+            troubles.setdefault(name, []).append(trouble)
+    for name, own in troubles.items():
+        if (streak := [*own, ""].index("")) >= _IN_A_ROW and name not in _ESSENTIAL:
+            figures = f"{name} failed or was reverted in each of the last {streak} sleeps in which it had work."
+            yield "disabled_steps", name, f"{figures} The last time, {clipped(own[0], 200).rstrip('.')}."
+
+
+def _unwanted_statements(settings: Settings, runs: Sequence[Report]) -> Iterator[_Finding]:
+    if not (sleeps := [run for run in _sleeps(runs) if run.notes][:_SLEEPS]):
+        return
+    undone = sum(run.status == "undone" for run in sleeps)
+    kept = sum(one.is_new for run in sleeps for note in run.notes for one in note.statements)
+    later = runs[: runs.index(sleeps[-1])]
+    forgotten = sum(run.status == "completed" and run.cause.startswith("Forgot ") for run in later)
+    if undone >= max(_LEAST_UNDONE, _UNDONE_SHARE * len(sleeps)):
+        figures = f"You undid {undone} of the last {len(sleeps)} sleeps that kept something."
+    elif forgotten >= max(_LEAST_FORGOTTEN, _FORGOTTEN_SHARE * kept):
+        figures = f"You forgot {forgotten} statements while the last {counted(len(sleeps), 'sleep')} kept {kept}."
+    else:
+        return
+    yield "promote_score", settings.promote_score + 1, f"{figures} A higher score lets fewer sessions through."
+
+
+def _tight_cap(settings: Settings, runs: Sequence[Report]) -> Iterator[_Finding]:
+    asked = [run for run in _sleeps(runs) if run.llm_tokens or _met_cap(run)][:_SLEEPS]
+    streak = [*map(_met_cap, asked), False].index(False)
+    if streak >= _IN_A_ROW and settings.llm_tokens and settings.llm_url:  # A cap of 0 is meant.
+        used = sum(run.llm_tokens for run in asked[:streak]) // streak
+        figures = f"Each of the last {streak} sleeps that asked the LLM met the cap, after {used:,} tokens on average."
+        yield "llm_tokens", 2 * settings.llm_tokens, f"{figures} A paid endpoint may then cost twice as much."
+
+
+def _met_cap(run: Report) -> bool:
+    return any("llm_tokens (" in text for text in (*run.warnings, *(step.reason for step in run.steps)))
+
+
+def _rejected_dreams(settings: Settings, runs: Sequence[Report]) -> Iterator[_Finding]:
+    verdicts = (run.cause.split()[0] for run in runs if run.status == "completed" and _is_about_dream(run))
+    if (streak := [*verdicts, "Accepted"].index("Accepted")) < _LEAST_REJECTED:
+        return
+    figures = f"You rejected each of the last {streak} dreams that you decided on."
+    if settings.dream_seeds > 1:
+        yield "dream_seeds", settings.dream_seeds // 2, f"{figures} Fewer seeds bring fewer dreams."
+    else:
+        yield "disabled_steps", "dream", f"{figures} This ends dreaming."
+
+
+def _is_about_dream(run: Report) -> bool:
+    return run.cause.startswith(("Accepted dream ", "Rejected dream "))
+
+
+_RULES: dict[str, _Rule] = {
+    "disabled_steps": _troubled_steps,
+    "promote_score": _unwanted_statements,
+    "llm_tokens": _tight_cap,
+    "dream_seeds": _rejected_dreams,
+}

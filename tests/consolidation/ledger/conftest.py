@@ -1,0 +1,64 @@
+import csv
+
+import pytest
+
+from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.outside_files import diff_of
+from nightfold.consolidation.skills.cycle import Cycle, Patch, Trial
+from nightfold.consolidation.skills.ledger import enter
+from nightfold.consolidation.skills.skill import find_skills
+from nightfold.consolidation.sleep import run_sleep
+from nightfold.consolidation.steps.wal_journal import wal_journal
+
+
+class Books:
+    """A vault and one skill, whose cycles find what the test says."""
+
+    TEXT = "---\nname: firing\n---\n\n# Firing\n\n- Preheat the kiln.\n- Log the cone."
+
+    def __init__(self, studio, folder):
+        self.service, self.store, self.clock, self.root = (
+            studio.service,
+            studio.service.store,
+            studio.clock,
+            studio.root,
+        )
+        self.state_folder = self.store.vault.state_folder
+        self.file = folder / "firing" / "SKILL.md"
+        self.file.parent.mkdir(parents=True, exist_ok=True)
+        self.file.write_text(self.TEXT + "\n")
+
+    def step(self, *lines, scanned=10, **fields):
+        def skill_cycle(night):
+            (skill,), changes = find_skills(night.store)[0], Changes()
+            patches = tuple(self._patch(skill, line) for line in lines)
+            counts = (scanned, 4, 6, 3, len(lines))
+            enter(night, changes, Cycle(skill, "standard", *counts, 0.5, 0.0, 0.25, 0.1, patches, **fields))
+            return Outcome("", changes)
+
+        return skill_cycle
+
+    def sleep(self, *lines, dry_run=False, **fields):
+        self.clock.advance(days=1)
+        return run_sleep(self.store, dry_run=dry_run, recipe=(self.step(*lines, **fields), wal_journal))
+
+    def rows(self):
+        with (self.state_folder / "results.tsv").open(newline="", encoding="utf-8") as file:
+            return list(csv.DictReader(file, delimiter="\t"))
+
+    @staticmethod
+    def _patch(skill, line):
+        text = f"{skill.text.rstrip()}\n- {line}\n"
+        diff, trial = diff_of(skill.path, skill.text, text), Trial(2, 2, 0.25, 1.0, 5, 0)
+        return Patch(skill, (line,), text, skill.checksum, diff, "It was corrected three times.", (), trial)
+
+
+@pytest.fixture
+def open_books(open_studio, tmp_path):
+    folder = tmp_path.resolve() / "skills"
+    return lambda **settings: Books(open_studio(model="none", skills_dirs=[str(folder)], **settings), folder)
+
+
+@pytest.fixture
+def books(open_books):
+    return open_books()

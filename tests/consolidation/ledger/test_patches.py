@@ -1,0 +1,153 @@
+import errno
+import stat
+
+import pytest
+from fastapi.testclient import TestClient
+
+from nightfold.api import Nightfold
+from nightfold.api.rest import create_app
+from nightfold.consolidation import journal
+from nightfold.consolidation.night import Changes, FileChange
+from nightfold.consolidation.skills.cycle import Suggestion
+from nightfold.memory.errors import Conflict
+
+VENT, GLOVES = "Open the vent.", "Wear gloves."
+
+
+def accept(books, proposal):
+    return books.service.decide(proposal.id, accept=True)
+
+
+def fail_with(error):
+    def put_file(path, data):
+        raise error
+
+    return put_file
+
+
+@pytest.mark.parametrize(
+    ("codec", "ending", "last"),
+    [("utf-8", "\n", "\n"), ("utf-8-sig", "\r\n", "\r\n"), ("utf-16", "\r\n", ""), ("cp1252", "\r", "\r")],
+)
+def test_a_skill_changes_only_on_accept_in_its_own_format_and_undo_restores_it(books, codec, ending, last):
+    text = books.TEXT.replace("cone", "cône")
+    books.file.write_bytes(before := (text.replace("\n", ending) + last).encode(codec))
+    (proposal,) = books.sleep(VENT).proposals
+    assert f"+- {VENT}" in books.service.call("review", ids=[proposal.id]).text
+    assert books.file.read_bytes() == before
+    reply = books.service.call("review", action="accept", ids=[proposal.id])
+    assert reply.data["decided"][0]["files"] == [str(books.file)]
+    assert books.file.read_bytes() == (f"{text}\n- {VENT}".replace("\n", ending) + last).encode(codec)
+    assert books.service.undo().files == (str(books.file),)
+    assert books.file.read_bytes() == before
+    assert [waiting.id for waiting in books.service.inbox()] == [proposal.id]
+
+
+def test_a_linked_skill_stays_a_link_and_keeps_its_mode(books, tmp_path):
+    real = books.file.rename(tmp_path / "dotfile.md")
+    real.chmod(0o640)
+    books.file.symlink_to(real)
+    accept(books, books.sleep(VENT).proposals[0])
+    assert (books.file.is_symlink(), stat.S_IMODE(real.stat().st_mode)) == (True, 0o640)
+    assert VENT in real.read_text()
+    books.service.undo()
+    assert (books.file.is_symlink(), real.read_text()) == (True, books.TEXT + "\n")
+
+
+def test_a_patch_that_the_encoding_cannot_hold_is_refused(books):
+    books.file.write_bytes(before := books.TEXT.replace("cone", "cône").encode("cp1252"))
+    with pytest.raises(Conflict, match="cp1252"):
+        accept(books, books.sleep("Note the ΔT.").proposals[0])
+    assert books.file.read_bytes() == before
+
+
+def test_a_patch_to_an_edited_file_is_refused_and_then_proposed_afresh(books):
+    vent, _ = books.sleep(VENT, GLOVES).proposals
+    books.file.write_text(edited := books.TEXT + "\n- My own rule.\n")
+    with pytest.raises(Conflict, match="has changed since"):
+        accept(books, vent)
+    assert books.file.read_text() == edited
+    assert books.sleep(VENT).proposals == [vent]
+    accept(books, vent)
+    assert (books.file.read_text(), books.service.inbox()) == (f"{edited}- {VENT}\n", [])
+
+
+def test_a_rejected_patch_does_not_return_with_an_edit(books):
+    books.service.decide(books.sleep(VENT).proposals[0].id, accept=False)
+    books.file.write_text(books.TEXT + "\n- My own rule.\n")
+    assert books.sleep(VENT).proposals == []
+
+
+def test_two_patches_to_one_skill_are_both_accepted_and_undone_in_any_order(books):
+    vent, gloves = books.sleep(VENT, GLOVES).proposals
+    first = accept(books, vent)
+    assert f" - {VENT}\n+- {GLOVES}" in books.service.inbox()[0].diff
+    second = accept(books, gloves)
+    assert books.file.read_text() == f"{books.TEXT}\n- {VENT}\n- {GLOVES}\n"
+    assert books.service.undo(first.run_id).left_alone == (str(books.file),)
+    books.service.undo(second.run_id)
+    books.service.undo(first.run_id)
+    assert books.file.read_text() == books.TEXT + "\n"
+
+
+def test_undoing_one_patch_leaves_the_other_acceptable(books):
+    vent, gloves = books.sleep(VENT, GLOVES).proposals
+    books.service.undo(accept(books, vent).run_id)
+    accept(books, gloves)
+    assert books.file.read_text() == f"{books.TEXT}\n- {GLOVES}\n"
+
+
+def test_only_skills_under_skills_dirs_are_written(books, tmp_path):
+    (proposal,) = books.sleep(VENT).proposals
+    with Nightfold(books.root, settings={"model": "none"}) as other, pytest.raises(Conflict, match="skills_dirs"):
+        other.decide(proposal.id, accept=True)
+    stray = books.file.parent / ".." / ".." / "stray.md"
+    with pytest.raises(Conflict, match="skills_dirs"):
+        journal.commit_alone(books.store, "Strayed", Changes(files=[FileChange(str(stray), None, b"x")]))
+    assert not stray.exists()
+    assert VENT not in books.file.read_text()
+
+
+def test_a_failed_write_leaves_the_patch_waiting(books, monkeypatch):
+    (proposal,) = books.sleep(VENT).proposals
+    monkeypatch.setattr(journal, "put_file", fail_with(OSError(errno.ENOSPC, "No space left")))
+    with pytest.raises(OSError, match="No space"):
+        accept(books, proposal)
+    assert (len(books.service.inbox()), books.service.history()[0].status) == (1, "failed")
+
+
+@pytest.mark.parametrize("is_writable", [True, False])
+def test_an_accept_that_died_is_finished_or_else_given_up(books, monkeypatch, is_writable):
+    (proposal,) = books.sleep(VENT).proposals
+    with monkeypatch.context() as dying, pytest.raises(SystemExit):
+        dying.setattr(journal, "put_file", fail_with(SystemExit()))
+        accept(books, proposal)
+    if not is_writable:
+        monkeypatch.setattr(journal, "put_file", fail_with(PermissionError()))
+    with Nightfold(books.root, settings={"model": "none"}) as restarted:
+        waiting = restarted.call("review").data["totalCount"]
+    assert (VENT in books.file.read_text(), waiting) == (is_writable, int(not is_writable))
+
+
+def test_accepting_a_suggestion_only_takes_it_off_the_list(books):
+    found = (Suggestion("cruft", "Log the cone.", "No session has touched it."),)
+    (proposal,) = books.sleep(suggestions=found).proposals
+    assert proposal.kind == "suggestion"
+    accept(books, proposal)
+    assert books.file.read_text() == books.TEXT + "\n"
+    assert books.sleep(suggestions=found).proposals == []
+
+
+def test_the_pages_show_the_diff_and_name_a_file_that_undo_left_alone(books):
+    (proposal,) = books.sleep("Mind <the> gap.").proposals
+    added = "<ins>+- Mind &lt;the&gt; gap.</ins>"
+    app = create_app(books.service)
+    with TestClient(app, base_url="http://localhost:8765", headers={"Accept": "text/html"}) as client:
+        assert added in client.get("/review").text
+        page = f"/sleeps/{(run := accept(books, proposal)).run_id}"
+        assert added in client.get(page).text
+        books.file.write_text("# Rewritten\n")
+        books.service.undo(run.run_id)
+        assert f"Undo left <code>{books.file}</code> alone" in client.get(page).text
+        assert "It cannot be accepted" in client.get("/review").text
+    assert books.file.read_text() == "# Rewritten\n"
