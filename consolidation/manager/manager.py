@@ -10,6 +10,7 @@ from nightfold.consolidation.chat.queue import waiting_count
 from nightfold.consolidation.manager.board import Board, doze, is_wake_pending, move, read_board, show_task
 from nightfold.consolidation.manager.distraction import LoadWatch
 from nightfold.consolidation.manager.lease import Lease
+from nightfold.consolidation.manager.requests import TASK_HANDOFF
 from nightfold.consolidation.manager.signals import any_call_under_way, last_activity, last_signal
 from nightfold.consolidation.manager.states import Event, IllegalTransition, Place
 from nightfold.consolidation.prime import write_prime
@@ -138,7 +139,7 @@ class Manager:
         if self._is_wanted(board):
             self._start_waking("a call or a message")
         elif board.handoff_id is not None:
-            self._hand_off()
+            self._hand_off(board.handoff_id)
         elif self._load.is_distracted(self._now):
             self._move(Event.DISTRACT, f"other programs are above {self._store.settings.busy_percent:g}%")
             self._stop_tasks()
@@ -149,11 +150,13 @@ class Manager:
         must_finish = not self._stop_tasks() and self._scheduler.current in self._uninterruptible
         self._move(Event.FINISH_TASK if must_finish else Event.WAKE, cause)
 
-    def _hand_off(self) -> None:
-        if self._stop_tasks():
+    def _hand_off(self, handoff_id: str) -> None:
+        """A task that asks for itself is not waited for, since it is waiting for this."""
+        if self._stop_tasks() or handoff_id == f"{TASK_HANDOFF}{self._scheduler.current}":
             with self._store.state.transaction():
-                if read_board(self._store).handoff_id is not None:  # Or it was withdrawn just now.
-                    self._store.state.execute("UPDATE board SET task = NULL, handoff_renewed = ?", (self._wall,))
+                if read_board(self._store).handoff_id == handoff_id:  # Or it was withdrawn just now.
+                    show_task(self._store, self._scheduler.current)
+                    self._store.state.execute("UPDATE board SET handoff_renewed = ?", (self._wall,))
                     self._move(Event.HAND_OFF, "study began")
 
     def _while_finishing_task(self, board: Board) -> None:
@@ -173,7 +176,10 @@ class Manager:
 
     def _while_dreaming(self, board: Board) -> None:
         self._is_wanted(board)  # Notes since when.
-        if not 0 <= self._handoff_age(board) < self._store.settings.handoff_seconds:
+        # A task that holds the handoff runs on, within its time. If it was killed, it has not handed back.
+        if (board.handoff_id or "").startswith(TASK_HANDOFF) and self._stop_tasks():
+            self._move(Event.HAND_BACK, "its task has ended")
+        elif not 0 <= self._handoff_age(board) < self._store.settings.handoff_seconds:
             with self._store.state.transaction():
                 age = self._handoff_age(read_board(self._store))  # Again, since it may just have been renewed.
                 if age < 0:  # The clock was set back, which must not lengthen it by as much.

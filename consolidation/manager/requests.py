@@ -11,6 +11,7 @@ from nightfold.consolidation.manager.states import Event, IllegalTransition, Pla
 from nightfold.memory.errors import Conflict
 from nightfold.memory.store import Store
 
+TASK_HANDOFF = "task:"  # With a task's name, the id of a handoff that is for that task and ends with it.
 _POLL_SECONDS = 0.01
 _MAKE_WAY_SECONDS = 10.0
 
@@ -38,7 +39,7 @@ def shut_down(store: Store) -> None:
 
 
 def ask_for_gpu(store: Store, handoff_id: str) -> None:
-    """The manager grants it once tasks have stopped. Asking again with the same id renews it."""
+    """The manager grants it once other tasks have stopped. Asking again with the same id renews it."""
     with store.state.transaction():
         board = _live_board(store, Event.HAND_OFF)
         if board.handoff_id is None:

@@ -1,0 +1,110 @@
+"""Training in a low-priority child process, so that torch never shares a process with FAISS.
+
+The child reads the job as one line of JSON, so no example is written to disk, and ends when its input does. Each line
+of its output has `progress`, `result` or `error`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import queue
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from nightfold.consolidation.study.job import Job, Result
+from nightfold.consolidation.tasks.worker import describe
+from nightfold.memory.embedding.hub import model_file
+from nightfold.memory.errors import ModelUnavailable, NightfoldError
+from nightfold.memory.priority import lower_priority
+from nightfold.memory.progress import Progress
+
+_PULSE_SECONDS = 0.2  # A step can take much longer than a paused task has to end in.
+
+
+def train_in_child(job: Job, card: str | None, progress: Progress) -> Result:
+    """If `progress` raises, the child is killed, and its last checkpoint stands."""
+    child = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env={**os.environ, "CUDA_VISIBLE_DEVICES": card or "-1"},
+    )
+    assert child.stdin
+    try:
+        lower_priority(child.pid)
+        with suppress(OSError):  # It has ended already, which its output will show.
+            child.stdin.write(json.dumps({"job": asdict(job), "has_card": bool(card)}).encode() + b"\n")
+            child.stdin.flush()
+        return _follow(child, progress)
+    finally:
+        child.kill()
+        child.wait()
+        with suppress(OSError):
+            child.stdin.close()
+
+
+def _follow(child: subprocess.Popen[bytes], progress: Progress) -> Result:
+    lines = queue.SimpleQueue[bytes]()
+
+    def read() -> None:
+        assert child.stdout
+        with child.stdout:
+            for line in child.stdout:
+                lines.put(line)
+        lines.put(b"")
+
+    threading.Thread(target=read, daemon=True).start()
+    activity, done, total = "Loading the model", 0, 1
+    while True:
+        progress(activity, done, total)
+        try:
+            line = lines.get(timeout=_PULSE_SECONDS)
+        except queue.Empty:
+            continue
+        if not line.endswith(b"\n"):
+            raise NightfoldError(f"Training stopped with exit status {child.wait()}. The next study resumes it.")
+        message = json.loads(line)
+        if "error" in message:
+            raise NightfoldError(f"Study failed: {message['error']}")
+        if "result" in message:
+            return Result(**message["result"])
+        activity, done, total = message["progress"]
+
+
+def _train(job: Job, has_card: bool, progress: Progress) -> Result:
+    if not model_file(job.model, "config.json"):  # Before the slow imports.
+        raise ModelUnavailable(f"the model {job.model} has no config.json. Check the setting study_model.")
+    from nightfold.consolidation.study.training import train
+
+    return train(job, has_card, progress)
+
+
+def _serve() -> None:
+    # Whatever a library prints must not land among the messages.
+    messages, parent = os.fdopen(os.dup(1), "w"), os.fdopen(os.dup(0), "rb")
+    os.dup2(2, 1)
+    request = json.loads(parent.readline())
+
+    def end_with_parent() -> None:
+        parent.read()
+        os._exit(1)
+
+    def send(**message: Any) -> None:
+        print(json.dumps(message), file=messages, flush=True)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    try:
+        send(result=asdict(_train(Job(**request["job"]), request["has_card"], lambda *place: send(progress=place))))
+    except Exception as error:  # Reported to the parent, which has the user's attention.
+        send(error=describe(error))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,104 @@
+"""The questions and answers of curated sessions, split by session into a part to train on and a part held out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from nightfold.consolidation.forgotten import FORGOTTEN, quotes_any, spelled_out
+from nightfold.consolidation.last_words import Said, said_in
+from nightfold.consolidation.study.job import Exchange, digest
+from nightfold.memory.database import as_json
+from nightfold.memory.files import decode
+from nightfold.memory.note import SESSION_KINDS
+from nightfold.memory.progress import Progress, silent
+from nightfold.memory.secrets import holds_secret
+from nightfold.memory.sessions import TRANSCRIPT, Session, Turn, parse_session
+from nightfold.memory.sleep_block import Source
+from nightfold.memory.store import Store
+from nightfold.memory.vault import path_of, uri_of
+from nightfold.memory.wikilinks import without_brackets
+
+_HELD_OUT_ONE_IN = 5
+_MOST_CHARACTERS = 700  # Of a question, and of an answer.
+_LEAST_ANSWER_CHARACTERS = 40
+_PROMOTED = """SELECT DISTINCT json_extract(value, '$.uri') FROM runs, json_each(report, '$.replayed')
+               WHERE commit_stage = 'written' AND status != 'undone' AND json_extract(value, '$.promoted')"""
+_CURATED = f"""SELECT path, checksum FROM notes WHERE kind IN {SESSION_KINDS}
+               AND (path IN (SELECT path FROM citations) OR path IN (SELECT value FROM json_each(?))) ORDER BY path"""
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each part is in the order of its hashes, so that its beginning is a fair sample, and much the same each night."""
+
+    training: list[Exchange]
+    held_out: list[Exchange]
+
+
+def curated(store: Store) -> dict[str, str]:
+    """The checksum, by path, of each session that a replay promoted or a statement cites."""
+    promoted = [path_of(uri) for uri in store.state.column(_PROMOTED)]
+    return dict(map(tuple, store.index.rows(_CURATED, (as_json(promoted),))))
+
+
+def gather_examples(store: Store, progress: Progress = silent) -> Examples:
+    paths, forgotten = curated(store), _forgotten(store)
+    training, held_out = set[Exchange](), set[Exchange]()
+    for done, path in enumerate(paths):
+        progress("Reading sessions", done, len(paths))
+        text = decode(store.vault.read_bytes(path) or b"")[0]
+        session = parse_session(uri_of(path), text)
+        # The whole session goes, since its other turns are likely to say the same in other words.
+        if session and session.turns and not _says_any(session.uri, text, forgotten):
+            (held_out if is_held_out(session) else training).update(_exchanges(session))
+    tested = {answer for _, answer in held_out}
+    return Examples(sorted((one for one in training if one[1] not in tested), key=digest), sorted(held_out, key=digest))
+
+
+def is_held_out(session: Session) -> bool:
+    """By its first turn, which stays the same when the session grows or is moved, and whatever others there are."""
+    first = session.turns[0]
+    return int(digest(str(first.when), first.text), 16) % _HELD_OUT_ONE_IN == 0
+
+
+def _forgotten(store: Store) -> dict[Source, str]:
+    """Each wording of a forgotten or corrected statement, spelled out."""
+    stored = store.state.all_learned(FORGOTTEN).values()
+    sources = [Source(**source) for one in stored for source in one["sources"]]
+    return {source: spelled_out(source.quote) for source in sources + [Source("", 0, one["text"]) for one in stored]}
+
+
+def _says_any(uri: str, text: str, forgotten: dict[Source, str]) -> bool:
+    said = spelled_out(text) if forgotten else ""
+    return quotes_any([Source(uri, 0, text)], [source for source, words in forgotten.items() if words in said])
+
+
+def _exchanges(session: Session) -> Iterator[Exchange]:
+    for asking, answering in _pairs(session):
+        asked, answered = said_in(asking), said_in(answering)
+        if asked and answered and not answered.was_cut_off:
+            question, answer = _opening(asked), _opening(answered)
+            # Secrets are masked by now, but a model should not learn to say the mask either.
+            if question and len(answer) >= _LEAST_ANSWER_CHARACTERS and not holds_secret(f"{question}\n{answer}"):
+                yield question, answer
+
+
+def _pairs(session: Session) -> Iterator[tuple[Turn, Turn]]:
+    """A person's turn and the assistant's last before the next. Of a thinking session, its start and conclusion."""
+    turns = session.turns
+    if session.kind != TRANSCRIPT:
+        yield from ((turns[0], turn) for turn in turns[1:] if turn.label == "Conclusion")
+        return
+    asking = [place for place, turn in enumerate(turns) if turn.speaker.lower() != "assistant"]
+    yield from ((turns[start], turns[end - 1]) for start, end in pairwise([*asking, len(turns)]) if end - start > 1)
+
+
+def _opening(said: Said) -> str:
+    """As many whole sentences as fit, less any at the end that only lead up to what was left out."""
+    lengths = accumulate(len(sentence) + 1 for sentence in said.sentences)
+    kept = list(said.sentences[: sum(length <= _MOST_CHARACTERS for length in lengths)])
+    while kept and kept[-1].endswith(":"):
+        kept.pop()
+    return without_brackets(" ".join(kept)).removesuffix(";")

@@ -1,0 +1,122 @@
+"""Study as a task: whether it is due, and one turn of it."""
+
+from __future__ import annotations
+
+import json
+import math
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from nightfold.consolidation.forgotten import FORGOTTEN
+from nightfold.consolidation.manager.locks import Lock
+from nightfold.consolidation.study.child import train_in_child
+from nightfold.consolidation.study.examples import Examples, curated, gather_examples
+from nightfold.consolidation.study.handoff import handoff
+from nightfold.consolidation.study.job import BASE, EXAMPLES_PER_STEP, KEPT, MOST_PASSES, NEW, Job, Result, digest
+from nightfold.consolidation.study.shelf import Shelf, read_json
+from nightfold.consolidation.tasks.task import Skipped
+from nightfold.memory.files import write_atomic
+from nightfold.memory.progress import Progress, silent
+from nightfold.memory.store import Store
+from nightfold.memory.wording import counted
+
+LEAST_TRAINING, LEAST_HELD_OUT, MOST_HELD_OUT = 16, 4, 64  # Examples.
+_REST_SECONDS = 20 * 3600  # Waking waits for a study, so not every new session may start one.
+_CHECKPOINT_SECONDS = 30.0
+_LAST = "last.json"  # Not in state.db, so that deleting the folder starts afresh.
+
+
+def study_folder(store: Store) -> Path:
+    return store.vault.state_folder / "study"
+
+
+def is_due(store: Store) -> bool:
+    if not store.settings.study_model:
+        return False
+    last = _last(store)
+    is_resting = 0 <= store.clock().timestamp() - last.get("finished", 0) < _REST_SECONDS
+    return not is_resting and last.get("inputs") != _inputs(store)
+
+
+def study(store: Store, progress: Progress = silent) -> str:
+    """Says what became of the adapter, or raises Skipped with the reason why none was trained."""
+    if not store.settings.study_model:
+        raise Skipped("Study is off. Set study_model to turn it on.")
+    if not (lock := Lock(store.vault.state_folder / "study.lock")).take():
+        raise Skipped("Another study is under way.")
+    try:
+        return _study(store, progress)
+    finally:
+        lock.release()
+
+
+def _study(store: Store, progress: Progress) -> str:
+    inputs = _inputs(store)
+    try:
+        job = _plan(store, progress)
+    except Skipped:
+        _note(store, inputs=inputs)  # So that it is not due again until they change.
+        raise
+    with handoff(store, progress) as (card, renewing):
+        result = train_in_child(job, card, renewing)
+        _note(store, inputs=inputs, job=job.fingerprint, finished=store.clock().timestamp())
+    return _account(job, result)
+
+
+def _last(store: Store) -> dict[str, Any]:
+    return read_json(study_folder(store) / _LAST)
+
+
+def _note(store: Store, **fields: object) -> None:
+    write_atomic(study_folder(store) / _LAST, json.dumps(_last(store) | fields).encode())
+
+
+def _inputs(store: Store) -> str:
+    """Changes whenever a study might come out differently, and reads no session."""
+    settings, forgotten = store.settings, sorted(store.state.all_learned(FORGOTTEN))
+    return digest(settings.study_model, settings.study_steps, _has_extra(), curated(store), forgotten)
+
+
+def _has_extra() -> bool:
+    return find_spec("peft") is not None
+
+
+def _plan(store: Store, progress: Progress) -> Job:
+    if not _has_extra():
+        raise Skipped("Study needs its extra. Run: pip install 'nightfold[study]'")
+    examples = gather_examples(store, progress)
+    if len(examples.training) < LEAST_TRAINING or len(examples.held_out) < LEAST_HELD_OUT:
+        raise Skipped(
+            f"Too little data: curated sessions give {counted(len(examples.training), 'example')} to train on and "
+            f"{len(examples.held_out)} to hold out, and study needs {LEAST_TRAINING} and {LEAST_HELD_OUT}."
+        )
+    job = _job(store, examples)
+    if job.fingerprint == _last(store).get("job"):
+        raise Skipped("The examples and settings are those of the last study.")
+    return job
+
+
+def _job(store: Store, examples: Examples) -> Job:
+    settings = store.settings
+    steps = min(settings.study_steps, math.ceil(MOST_PASSES * len(examples.training) / EXAMPLES_PER_STEP))
+    return Job(
+        model=settings.study_model,
+        folder=str(study_folder(store)),
+        training=examples.training[: steps * EXAMPLES_PER_STEP],
+        held_out=examples.held_out[:MOST_HELD_OUT],
+        steps=steps,
+        checkpoint_seconds=min(_CHECKPOINT_SECONDS, settings.task_seconds / 20),
+    )
+
+
+def _account(job: Job, result: Result) -> str:
+    losses = result.losses
+    before = f" and {losses[KEPT]:.4f} for the adapter kept before" if KEPT in losses else ""
+    resumed = f", resumed at step {result.resumed_at}" if result.resumed_at else ""
+    return (
+        f"{'Kept' if result.helps else 'Discarded'} the adapter: held-out loss {losses[NEW]:.4f}, against "
+        f"{losses[BASE]:.4f} for the base model{before}. {counted(job.steps, 'step')} on {len(job.training)} examples "
+        f"with {len(job.held_out)} held out{resumed}; {result.method}."
+        + (f" It is in {Shelf(Path(job.folder)).adapter}." if result.helps else "")
+    )
