@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from nightfold.consolidation.other_work import told_work
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.undo import Undone
 from nightfold.memory.times import stamp
@@ -21,6 +22,8 @@ _TOLD_ELSEWHERE = ("synaptic_pruning", "episodic_consolidation", "dream", "wal_j
 
 
 def describe_night(report: Report, *, most_notes: int | None = None) -> str:
+    if report.task:
+        return _describe_task(report)
     if report.cause:
         return _describe_change(report)
     sections = (
@@ -32,14 +35,43 @@ def describe_night(report: Report, *, most_notes: int | None = None) -> str:
         _dreams(report),
         _for_review(report),
         _other_work(report),
+        _tasks(report),
         _closing(report),
     )
+    return _joined(*sections)
+
+
+def _joined(*sections: Iterable[str]) -> str:
     return "\n\n".join(filter(None, ("\n".join(lines).rstrip() for lines in sections)))
 
 
 def _describe_change(report: Report) -> str:
     way_back = f"\n\nTo take it back: nightfold undo {report.run_id}" if report.status == "completed" else ""
     return f"# Change {report.run_id}: {report.status}\n{report.cause}{way_back}"
+
+
+def _describe_task(report: Report) -> str:
+    name = "Dry run of" if report.dry_run else "Task"
+    heading = f"# {name} {report.task}" + (f", run {report.run_id}" if report.is_worth_undoing else "")
+    opening = [f"{heading}: {report.status} in {report.seconds:.1f} s", report.summary]
+    return _joined(opening, task_findings(report))
+
+
+def task_findings(report: Report) -> Iterator[str]:
+    """What a task's run has to tell beyond its summary."""
+    yield from (line for line in _kept(report, None) if line)
+    if report.status != "undone":
+        yield from _items([f"{proposal.id}  {proposal.title}" for proposal in report.proposals])
+    yield from _for_review(report)
+    yield from _warnings(report.warnings)
+    if report.is_worth_undoing:
+        yield f"To take it back: nightfold undo {report.run_id}"
+
+
+def _tasks(report: Report) -> Iterator[str]:
+    if report.other_work:
+        yield "## The night's tasks"
+    yield from (f"- {told_work(work)}" for work in report.other_work)
 
 
 def _headline(report: Report) -> Iterator[str]:
@@ -86,6 +118,10 @@ def _kept(report: Report, most_notes: int | None) -> Iterator[str]:
 def _section(heading: str, items: Sequence[str]) -> Iterator[str]:
     if items:
         yield f"## {heading}"
+    yield from _items(items)
+
+
+def _items(items: Sequence[str]) -> Iterator[str]:
     yield from (f"- {item}" for item in items[:_MOST_LISTED])
     if len(items) > _MOST_LISTED:
         yield f"…and {len(items) - _MOST_LISTED:,} more, which --json lists."
@@ -187,6 +223,8 @@ def describe_history(reports: Sequence[Report]) -> str:
 
 
 def _in_brief(report: Report) -> str:
+    if report.task:
+        return f"{'task':<8}  {clipped(f'{report.task}: {report.summary}', 100)}"
     if report.cause:
         return f"{'awake':<8}  {clipped(report.cause, 100)}"
     counts = {"session": len(report.replayed), "note": len(report.notes), "dream": len(report.dreams)}

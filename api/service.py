@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Self
 from nightfold.api.upkeep import BackgroundUpkeep, Upkeep
 from nightfold.consolidation.manager.gpu import attach_gate
 from nightfold.consolidation.manager.requests import make_way
+from nightfold.consolidation.other_work import with_other_work
 from nightfold.consolidation.report import Depth, Report
 from nightfold.consolidation.runs import list_runs, load_run
 from nightfold.consolidation.sleeper import Sleeper, start_sleeper
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from nightfold.consolidation.manager.manager import Manager
     from nightfold.consolidation.probes import Probe
     from nightfold.consolidation.review.proposal import Proposal
+    from nightfold.consolidation.tasks.by_hand import TaskResult, TaskStanding
     from nightfold.memory.importers import ImportReport
     from nightfold.memory.linking.suggestions import Suggestion
 
@@ -243,7 +245,8 @@ class Nightfold:
         from nightfold.consolidation.sleep import run_sleep
 
         make_way(self.store)
-        return run_sleep(self.store, depth=depth, dry_run=dry_run, since=since, progress=progress)
+        report = run_sleep(self.store, depth=depth, dry_run=dry_run, since=since, progress=progress)
+        return with_other_work(self.store, report)
 
     def start_sleep(
         self, depth: Depth = "standard", *, dry_run: bool = False, since: datetime | None = None
@@ -252,11 +255,25 @@ class Nightfold:
         make_way(self.store)
         return start_sleeper(self.store, depth, dry_run, since)
 
+    def tasks(self) -> list[TaskStanding]:
+        """Every task, with whether it is due and how it last went."""
+        from nightfold.consolidation.tasks.by_hand import standings
+
+        self.upkeep.catch_up()
+        return standings(self.store)
+
+    def run_task(self, name: str, *, dry_run: bool = False, progress: Progress = silent) -> TaskResult:
+        """Run one of the night's tasks on this thread, due or not. Its failure is in the result, and is not raised."""
+        from nightfold.consolidation.tasks.by_hand import run_by_hand
+
+        self.upkeep.catch_up()
+        return run_by_hand(self.store, name, dry_run=dry_run, progress=progress)
+
     def run(self, run_id: str) -> Report:
-        return load_run(self.store, run_id)
+        return with_other_work(self.store, load_run(self.store, run_id))
 
     def history(self, limit: int = 20) -> list[Report]:
-        return list_runs(self.store, limit)
+        return [with_other_work(self.store, report) for report in list_runs(self.store, limit)]
 
     def undo(self, run_id: str | None = None, *, allow_redo: bool = False) -> Undone:
         """The next sleep does not redo the run, unless `allow_redo` is set."""

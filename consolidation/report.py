@@ -105,6 +105,17 @@ class RunProgress:
     percent: int
 
 
+@dataclass(frozen=True)
+class TaskWork:
+    """What one of the night's other tasks did."""
+
+    task: str
+    started: str
+    status: str  # done, reverted, failed or undone.
+    summary: str
+    run_id: str | None = None  # None where there is nothing to undo.
+
+
 @dataclass
 class Report:
     run_id: str
@@ -128,6 +139,21 @@ class Report:
     warnings: list[str] = field(default_factory=list)
     llm_tokens: int = 0
     cause: str = ""  # For a change outside a sleep: what was done, such as "Forgot a statement".
+    task: str = ""  # For a run of one step alone: its name.
+    automatic: bool = False  # The scheduler ran that step, and nobody asked for it.
+    other_work: list[TaskWork] = field(default_factory=list)  # Filled in on reading, since most comes after the sleep.
+
+    @property
+    def summary(self) -> str:
+        """Of a task's run: why it failed, or else what its step did."""
+        told = next((step for step in self.steps if step.status == "failed"), None) or next(iter(self.steps), None)
+        return told.reason if told else self.cause
+
+    @property
+    def is_worth_undoing(self) -> bool:
+        """Of a task's run: whether it committed some work that still stands."""
+        has_work = not self.steps or self.steps[0].status in ("done", "failed")  # An old run has lost its steps.
+        return has_work and not self.dry_run and self.status in ("completed", "degraded")
 
     def drop_findings(self) -> None:
         """For a run that has committed nothing, so that what it only proposed is not shown as kept."""

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 # Looking at the history takes the lock for an instant, which must not turn a sleep away.
 _LOCK_PATIENCE_SECONDS = 0.5
-IS_SLEEP = "coalesce(json_extract(report, '$.cause'), '') = ''"  # As against a change that someone made awake.
+IS_SLEEP = "coalesce(json_extract(report, '$.cause'), '') = ''"  # As against a task, or a change made awake.
+IS_TASK = "coalesce(json_extract(report, '$.task'), '') != ''"
 
 
 class Unfinished(NamedTuple):
@@ -45,11 +46,18 @@ def sole_sleeper(store: Store) -> Iterator[None]:
     try:
         held = _lock(store).acquire(timeout=_LOCK_PATIENCE_SECONDS)
     except Timeout:
-        running = store.state.value("SELECT id FROM runs WHERE status = 'running' ORDER BY number DESC")
-        raise Conflict(f"Sleep {running} is under way." if running else "An undo is under way.") from None
+        raise Conflict(f"{_lock_holder(store)} is under way.") from None
     with held:
         _close_abandoned(store)
         yield
+
+
+def _lock_holder(store: Store) -> str:
+    query = "SELECT id, json_extract(report, '$.task') FROM runs WHERE status = 'running' ORDER BY number DESC"
+    if not (running := store.state.row(query)):
+        return "An undo"
+    run_id, task = running
+    return f"The task {task} (run {run_id})" if task else f"Sleep {run_id}"
 
 
 def _close_abandoned(store: Store) -> None:
@@ -60,6 +68,8 @@ def _close_abandoned(store: Store) -> None:
             report.status, report.progress = "completed", None
             forget_bookmark(store, report.run_id)
             save_run(store, report)
+        elif report.task:
+            drop_run(store, report.run_id)
         elif _has_bookmark(store, report.run_id):
             report.status = "paused"
             report.drop_findings()
@@ -78,6 +88,14 @@ def end_unfinished(store: Store, report: Report, status: RunStatus, why: str) ->
         save_run(store, report)
 
 
+def drop_run(store: Store, run_id: str) -> None:
+    """For a task that has nothing to tell or to undo. What it marked as seen stays."""
+    with store.state.transaction():
+        for journal in ("journal_edges", "journal_learned"):
+            store.state.execute(f"DELETE FROM {journal} WHERE run_id = ?", (run_id,))
+        store.state.execute("DELETE FROM runs WHERE id = ?", (run_id,))
+
+
 def _has_bookmark(store: Store, run_id: str) -> bool:
     return bool((request := store.state.learned(BOOKMARK, "request")) and request["run_id"] == run_id)
 
@@ -93,11 +111,11 @@ def paused_run(store: Store) -> Report | None:
 
 
 def unfinished_run(store: Store) -> Unfinished | None:
-    """The run that is under way, or else the one that is paused."""
+    """The sleep that is under way, or else the one that is paused."""
     _notice_abandoned(store)
     row = store.state.row(
-        """SELECT id, status, json_extract(report, '$.depth') FROM runs WHERE status IN ('running', 'paused')
-           ORDER BY status = 'paused'"""
+        f"""SELECT id, status, json_extract(report, '$.depth') FROM runs WHERE status IN ('running', 'paused')
+            AND {IS_SLEEP} ORDER BY status = 'paused'"""
     )
     return Unfinished(*row) if row else None
 
@@ -141,6 +159,6 @@ def list_runs(store: Store, limit: int = 20, *, only_sleeps: bool = False) -> li
 
 
 def changes_since(store: Store, run_id: str) -> int:
-    """How many changes were committed outside a sleep since this run began."""
+    """How many changes were committed outside a sleep since this run began. An idle task leaves no run."""
     query = f"SELECT count(*) FROM runs WHERE number > (SELECT number FROM runs WHERE id = ?) AND NOT {IS_SLEEP}"
     return int(store.state.value(query, (run_id,)))

@@ -9,9 +9,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
+from nightfold.consolidation.alone import run_alone
 from nightfold.consolidation.bookmark import Bookmark, Request, load_request, save_request
+from nightfold.consolidation.catching_up import catch_up
 from nightfold.consolidation.cycles import CYCLES, plan
-from nightfold.consolidation.journal import finish_commits
 from nightfold.consolidation.night import Night, StartOver, Step
 from nightfold.consolidation.pressure import measure_pressure, relieve
 from nightfold.consolidation.recipe import RECIPE
@@ -24,6 +25,8 @@ from nightfold.memory.errors import Conflict, InvalidInput
 from nightfold.memory.progress import Paused, Progress, silent
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
+
+__all__ = ["run_alone", "run_sleep", "sleep_if_due"]
 
 _SAVE_PROGRESS_SECONDS = 0.5
 _MOST_STALLS = 3
@@ -111,7 +114,7 @@ class _Run:
         try:
             _check(store, report.depth, self._recipe)
             while True:
-                self._catch_up()
+                catch_up(night)
                 tried = unreplayed(store, night.now)
                 if self._take_steps():
                     break
@@ -137,15 +140,6 @@ class _Run:
             self._bookmark.drop_steps()
             return False
         return True
-
-    def _catch_up(self) -> None:
-        store, night = self._store, self._night
-        finish_commits(store)
-        self._report.warnings += store.sync(embed=False, progress=night.progress).warnings
-        night.embed_backlog()
-        store.refresh_codes(night.progress)
-        if store.backlog() and store.model.notice:
-            self._report.warnings.append(store.model.notice)
 
     def _close(self, tried: list[Unreplayed]) -> None:
         store, report, night = self._store, self._report, self._night

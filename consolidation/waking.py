@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from nightfold.consolidation.checkpoints import standing_checkpoints
 from nightfold.consolidation.last_words import last_conversation
+from nightfold.consolidation.other_work import latest_work, told_work
 from nightfold.consolidation.prime import SECTIONS, read_prime
 from nightfold.consolidation.prime_text import NOTHING, checkpoint_heading, compose_prime
 from nightfold.consolidation.recap import STATEMENT_CHARACTERS, general_statements, newest_statements, quotable, told
@@ -19,7 +21,7 @@ from nightfold.memory.vault import path_of
 from nightfold.memory.wording import counted
 
 MOST_CHARACTERS = 8_000  # Claude Code shows an agent no more than 10,000 from a hook.
-_STATEMENTS, _GENERAL_STATEMENTS, _DREAMS = 10, 4, 2
+_STATEMENTS, _GENERAL_STATEMENTS, _DREAMS, _TASKS = 10, 4, 2, 8
 _TURN_CHARACTERS = 400
 _RUNS_SEARCHED = 5
 _OPENING = (
@@ -36,6 +38,7 @@ def wake_context(store: Store, state: str) -> str:
     """
     try:
         prime, night = compose_prime(store, state), _section("The last sleep", _last_night(store, None))
+        night += _section("Other night work", _other_work(store))
     except sqlite3.Error:
         if not (saved := read_prime(store)):
             raise
@@ -109,6 +112,13 @@ def _last_night(store: Store, project: str | None) -> Iterator[str]:
     for dream in islice(dreams, _DREAMS):
         sources = ", ".join(dict.fromkeys(source.uri for source in dream.evidence))
         yield f"An untested idea: {quotable(dream.hypothesis, STATEMENT_CHARACTERS)} ({sources})"
+
+
+def _other_work(store: Store) -> Iterator[str]:
+    """It belongs to no project, and so a project's context leaves it out."""
+    standing = [work for work in latest_work(store) if work.status != "undone"]
+    for work in standing[-_TASKS:]:
+        yield f"{work.started[:10]}: {told_work(replace(work, summary=quotable(work.summary, STATEMENT_CHARACTERS)))}"
 
 
 def _concerns(store: Store, uri: str, project: str | None) -> bool:

@@ -21,6 +21,7 @@ COMMANDS = {
     "search": "search.search",
     "sleep": "sleep.sleep",
     "nap": "sleep.nap",
+    "task": "task.task",
     "snooze": "sleep.snooze",
     "status": "status.status",
     "insomnia": "status.insomnia",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.tasks.task import Task
+from nightfold.consolidation.tasks.chore import CHORES, run_chore
+from nightfold.consolidation.tasks.task import Skipped, Task
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.errors import Conflict, ModelUnavailable, NightfoldError
 from nightfold.memory.progress import Progress
@@ -56,8 +57,28 @@ def communities_are_stale(store: Store) -> bool:
     return bool(store.index.value("SELECT 1 FROM mentions LIMIT 1")) and not current_summary(store)
 
 
+def study(store: Store, progress: Progress) -> str | None:
+    if not store.settings.study_model:
+        raise Skipped("Study is off. Set study_model to turn it on.")
+
+    from nightfold.consolidation.study import task
+
+    return task.study(store, progress)
+
+
+def study_is_due(store: Store) -> bool:
+    if not store.settings.study_model:
+        return False
+
+    from nightfold.consolidation.study import task
+
+    return task.is_due(store)
+
+
 TASKS = (
     Task("embedding", 5, embed_backlog, backlog_is_large),  # First, since a sleep needs the vectors.
     Task("consolidation", 4, consolidate, sleep_is_due),
     Task("communities", 2, find_communities, communities_are_stale, look_seconds=60),  # Each look reads every checksum.
+    *(Task(c.name, c.priority, run_chore, c.is_due, look_seconds=60, arguments=(c.name,)) for c in CHORES.values()),
+    Task("study", 1, study, study_is_due, interruptible=False, look_seconds=60),
 )

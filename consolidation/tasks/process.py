@@ -27,6 +27,7 @@ def _request(store: Store, task: Task) -> bytes:
         "clock_ahead": (store.clock() - times.now()).total_seconds() if store.clock is not times.now else 0,
         "module": task.run.__module__,
         "function": task.run.__name__,
+        "arguments": task.arguments,
     }
     return json.dumps(request).encode()
 

@@ -36,7 +36,10 @@ class Scheduler:
     """For one thread at a time. Only `close` waits."""
 
     def __init__(self, store: Store, tasks: Sequence[Task] = TASKS) -> None:
-        self._store, self._tasks = store, tasks
+        disabled = store.settings.disabled_tasks
+        for name in set(disabled) - {task.name for task in tasks}:
+            _log.warning("disabled_tasks names %r, which is no task. `nightfold task` lists them.", name)
+        self._store, self._tasks = store, [task for task in tasks if task.name not in disabled]
         self._lock = history.task_lock(store)
         self._turn: _Turn | None = None
         self._looked: dict[str, float] = {}

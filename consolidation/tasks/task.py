@@ -6,8 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nightfold.memory.errors import InvalidInput
-from nightfold.memory.progress import Progress
 from nightfold.memory.store import Store
+
+
+class Skipped(Exception):
+    """Raised by a task that found nothing to do, and can say why."""
 
 
 @dataclass(frozen=True)
@@ -20,10 +23,11 @@ class Task:
 
     name: str
     priority: int  # 5 goes first.
-    run: Callable[[Store, Progress], str | None]
+    run: Callable[..., str | None]  # Of the store, a progress callback and `arguments`.
     is_due: Callable[[Store], bool]
     interruptible: bool = True
     look_seconds: float = 2.0
+    arguments: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.priority not in range(1, 6):

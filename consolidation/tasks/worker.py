@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
 from typing import Any
@@ -20,6 +21,21 @@ _DETAIL_CHARACTERS = 500
 def describe(error: Exception) -> str:
     cause = str(error) if isinstance(error, NightfoldError) else f"{type(error).__name__}: {error}"
     return " ".join(cause.split())[:_DETAIL_CHARACTERS]
+
+
+def attempt(work: Callable[[], str | None]) -> tuple[str, str]:
+    """The result and its detail, as the history keeps them."""
+    from nightfold.consolidation.tasks.task import Skipped
+
+    try:
+        detail = work()
+    except Skipped as why:
+        return "skipped", str(why)[:_DETAIL_CHARACTERS]
+    except Paused as where:
+        return "paused", str(where)
+    except Exception as error:  # The other tasks go on.
+        return "failed", describe(error)
+    return ("skipped", "") if detail is None else ("done", str(detail)[:_DETAIL_CHARACTERS])
 
 
 def _run(request: dict[str, Any], pause: threading.Event) -> str | None:
@@ -36,7 +52,7 @@ def _run(request: dict[str, Any], pause: threading.Event) -> str | None:
     with closing(Store(request["vault"], settings=request["settings"], clock=lambda: times.now() + ahead)) as store:
         attach_gate(store)
         progress("Starting", 0, 1)
-        detail: str | None = run(store, progress)
+        detail: str | None = run(store, progress, *request["arguments"])
         return detail
 
 
@@ -52,14 +68,7 @@ def _work() -> None:
         pause.set()
 
     threading.Thread(target=listen, daemon=True).start()
-    try:
-        detail = _run(request, pause)
-        outcome = ("skipped", "") if detail is None else ("done", str(detail)[:_DETAIL_CHARACTERS])
-    except Paused as where:
-        outcome = ("paused", str(where))
-    except Exception as error:  # The server logs it, and the history keeps it.
-        outcome = ("failed", describe(error))
-    print(json.dumps(outcome), file=results, flush=True)
+    print(json.dumps(attempt(lambda: _run(request, pause))), file=results, flush=True)
     sys.stderr.flush()
     os._exit(0)  # Python's own shutdown would wait for any thread that the task left.
 

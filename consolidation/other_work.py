@@ -1,0 +1,74 @@
+"""Which of the tasks' work goes with which sleep. It is worked out on reading, since most is done after the sleep."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from nightfold.consolidation.report import FULL_DEPTHS, Report, TaskWork
+from nightfold.consolidation.runs import IS_SLEEP, IS_TASK, load_run
+from nightfold.memory.store import Store
+from nightfold.memory.times import iso
+
+_NIGHT_SECONDS = 12 * 3600  # Work that comes later than this after a sleep goes with the next one.
+_MOST = 20
+_UPKEEP = ("embedding", "consolidation", "communities")  # The sleep itself, and the index's own work.
+_ENDED = ("completed", "degraded", "failed", "undone")
+_STARTED = "CAST(strftime('%s', json_extract(report, '$.started')) AS INTEGER)"
+_SLEPT = f"{IS_SLEEP} AND status IN {_ENDED} AND NOT json_extract(report, '$.dry_run')"
+_IS_FULL = f"json_extract(report, '$.depth') IN {FULL_DEPTHS}"
+_TASK_RUNS = f"""SELECT id FROM runs WHERE {IS_TASK} AND status IN {_ENDED} AND {_STARTED} >= ? AND {_STARTED} < ?
+    ORDER BY number DESC LIMIT {_MOST}"""
+# What leaves no run: study, and a failure. Only a task's last one is told, and none that it has got over since.
+_WITHOUT_RUN = f"""SELECT task, started, result, detail FROM task_runs WHERE id IN (
+        SELECT max(id) FROM task_runs WHERE task NOT IN {_UPKEEP} AND result IN ('done', 'skipped', 'failed')
+        AND (task != 'study' OR result != 'skipped') AND started >= ? AND started < ? GROUP BY task
+    ) AND (result = 'failed' OR task = 'study')"""
+
+
+def with_other_work(store: Store, report: Report) -> Report:
+    if report.cause or report.dry_run or report.status not in _ENDED:
+        return report
+    return replace(report, other_work=_work_between(store, *_span(store, report)))
+
+
+def latest_work(store: Store) -> list[TaskWork]:
+    """That of the last full sleep, or all there is if the vault has had none."""
+    last = store.state.value(f"SELECT id FROM runs WHERE {_SLEPT} AND {_IS_FULL} ORDER BY number DESC LIMIT 1")
+    return _work_between(store, *(_span(store, load_run(store, last)) if last else (-math.inf, math.inf)))
+
+
+def told_work(work: TaskWork) -> str:
+    status = "" if work.status == "done" else f" ({work.status})"
+    way_back = f" To take it back: nightfold undo {work.run_id}" if work.run_id and work.status != "undone" else ""
+    return f"{work.task}{status}: {work.summary.rstrip('.')}.{way_back}"
+
+
+def _span(store: Store, report: Report) -> tuple[float, float]:
+    """A nap does not take work away from the night before it."""
+    peers = f"{_SLEPT} AND {_IS_FULL}" if report.depth in FULL_DEPTHS else _SLEPT
+    neighbour = f"SELECT {_STARTED} FROM runs WHERE {peers} AND number {{}} (SELECT number FROM runs WHERE id = ?)"
+    before = store.state.value(f"{neighbour.format('<')} ORDER BY number DESC LIMIT 1", (report.run_id,))
+    after = store.state.value(f"{neighbour.format('>')} ORDER BY number LIMIT 1", (report.run_id,))
+    own = datetime.fromisoformat(report.started).timestamp()
+    return (
+        -math.inf if before is None else min(own, before + _NIGHT_SECONDS),
+        math.inf if after is None else min(after, own + _NIGHT_SECONDS),
+    )
+
+
+def _work_between(store: Store, start: float, end: float) -> list[TaskWork]:
+    """Oldest first."""
+    runs = [load_run(store, run_id) for run_id in reversed(store.state.column(_TASK_RUNS, (start, end)))]
+    work = [_of_run(run) for run in runs]
+    for task, started, result, detail in store.state.rows(_WITHOUT_RUN, (start, end)):
+        if not any(run.run_id in detail for run in runs):
+            work.append(TaskWork(task, iso(datetime.fromtimestamp(started, UTC)), result, detail))
+    return sorted(work, key=lambda one: one.started)[-_MOST:]
+
+
+def _of_run(run: Report) -> TaskWork:
+    status = "undone" if run.status == "undone" else run.steps[0].status if run.steps else "done"
+    has_id = run.is_worth_undoing or run.status == "undone"
+    return TaskWork(run.task, run.started, status, run.summary, run.run_id if has_id else None)
