@@ -21,6 +21,7 @@ from nightfold.memory.references import (
     label_of,
     read_marks,
     references_of,
+    without_idle_definitions,
 )
 from nightfold.memory.sleep_block import Entry, SleepBlock, read_block
 from nightfold.memory.times import parse_time
@@ -149,7 +150,7 @@ def _note_content(path: str, text: str, matter: frontmatter.FrontMatter, title: 
     first_line, dendron = text.count("\n", 0, matter.end) + 1, is_dendron(matter)
     blocks, statements = blocks_of(text[matter.end :], first_line), list[Passage]()
     marks = read_marks(matter, blocks)
-    references = references_of(path, marks, dendron=dendron)
+    references = without_idle_definitions(references_of(path, marks, dendron=dendron), text)
     if sleeps := read_block(text):
         references = as_citations(references, text, sleeps.own_lines)
         marks = [mark for mark in marks if mark.line not in sleeps.own_lines]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -20,6 +21,7 @@ CITATION, PARENT = "citation", "parent"
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//|www\.")
 _DENDRON_VAULT = re.compile(r"dendron://[^/]+/")
 _KEY = re.compile(r"""["']?(\w[\w -]*)["']?:(?:\s|$)""")
+_LABEL = re.compile(r"\[([^\[\]\n]*)\]")
 _SLEEPS_FOOTNOTE = re.compile(r"\[\^s\d+\]: \[\[")
 
 
@@ -34,7 +36,7 @@ class Reference(NamedTuple):
     path: str  # The file that it means when read from its own note's folder.
     anchor: str = ""
     relation: str = ""
-    is_echo: bool = False  # It only repeats another link. A move rewrites it, but the index leaves it out.
+    is_echo: bool = False  # It repeats another link, or is unused. A move rewrites it, but the index leaves it out.
 
 
 def is_dendron(matter: FrontMatter) -> bool:
@@ -72,6 +74,16 @@ def references_of(path: str, marks: Iterable[Mark], *, dendron: bool = False) ->
         beside = posixpath.join(folder, f"{parent}.md")
         found.append(Reference(PARENT, "", "", 1, 0, parent, normalise(parent), beside, relation="parent"))
     return found
+
+
+def without_idle_definitions(references: list[Reference], text: str) -> list[Reference]:
+    """No reader sees a definition whose label is never used, as when Foam's outlasts its WikiLink."""
+    if all(reference.form != DEFINITION for reference in references):
+        return references
+    uses = Counter(_LABEL.findall(text.lower()))
+    return [
+        r._replace(is_echo=True) if r.form == DEFINITION and uses[label_of(r).lower()] < 2 else r for r in references
+    ]
 
 
 def label_of(definition: Reference) -> str:

@@ -55,6 +55,12 @@ def test_every_form_of_link_reaches_its_note_once(plain, put, text):
     assert concepts <= set(plain.store.index.column("SELECT name FROM names WHERE note_id = ?", (kiln,)))
 
 
+def test_a_definition_that_nothing_uses_is_no_link(plain, put):
+    put("studio/Big Kiln.md", KILN)
+    put("studio/logs/Monday.md", "The link was deleted.\n\n[Big Kiln]: ../Big%20Kiln.md")
+    assert plain.call("read_memory", identifier="Big Kiln").data["backlinks"] == []
+
+
 @pytest.mark.parametrize(
     "text",
     [
