@@ -199,6 +199,8 @@ def _is_past(lower: list[str], start: int, end: int) -> bool:
 def _subject(words: list[str], speaker: str) -> Slot | None:
     """The first person is whoever speaks. An assistant's "I" only narrates its work."""
     lower = [word.lower() for word in words if word.lower() not in _listed_words("empty")]
+    if words[0].lower() in ("his", "her", "their", "its"):  # Whose, only an earlier sentence could say.
+        return None
     if lower == ["we"]:
         return Slot("", ())
     if not lower or lower[0] in _listed_words("pointers") or {"we", "i", "you", "it"} & {*lower[1:]}:

@@ -54,6 +54,11 @@ def test_an_outdated_fact_ranks_below_its_successor_and_stays_as_history(studio)
     assert studio.files() == files
 
 
+def test_two_names_for_whatever_was_spoken_of_before_are_no_rivals():
+    assert are_rivals("The cat's name is Luna.", "The cat's name is Shadow.")
+    assert not are_rivals("Their name is Luna.", "Her name is Shadow.")
+
+
 def test_unrelated_true_facts_stay_and_load_no_model(studio, loads):
     say(studio, "[[Ana]] works at [[Mill]]", "[[Ana]] chairs [[Choir]]", "Staging has two replicas.")
     say(studio, "Production has six replicas.", start=4)
