@@ -51,9 +51,27 @@ def vitals(store: Store) -> dict[str, Any]:
         "embedding_backlog": None if store.settings.model.lower() == NO_MODEL else store.backlog(),
         "queue": _plain(queue_depth(store)),
         "proposals": len(waiting(store)),
+        **_skills(store),
         "llm": _llm(store),
         "prime": written and {"path": str(prime_path(store)), "written": iso(written), "age_seconds": age},
     }
+
+
+def _skills(store: Store) -> dict[str, Any]:
+    """The most urgent first."""
+    if not store.settings.skills_dirs:
+        return {"skills": [], "skill_problems": []}
+    from nightfold.consolidation.skills.metrics import metrics_of
+    from nightfold.consolidation.skills.pressure import measure
+    from nightfold.consolidation.skills.skill import find_skills
+
+    found, problems = find_skills(store)
+    skills = [
+        {"name": one.skill.name, "path": str(one.skill.path), "pressure": round(one.value, 3), "debt": one.debt}
+        | {"tau": one.tau, **asdict(metrics_of(store, one.skill.name))}
+        for one in measure(store, found)
+    ]
+    return {"skills": skills, "skill_problems": problems}
 
 
 def _llm(store: Store) -> dict[str, Any] | None:

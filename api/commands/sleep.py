@@ -13,12 +13,13 @@ from nightfold.api import account
 from nightfold.api.commands.invocation import AsJson, open_vault
 from nightfold.api.moments import parse_moment
 from nightfold.api.terminal import progress_display, show
-from nightfold.consolidation.report import Depth
+from nightfold.consolidation.report import Depth, Report
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.times import iso
 
 _SPAN = re.compile(r"(\d{1,5}(?:\.\d+)?)([mhdw])")
 _MINUTES = {"m": 1, "h": 60, "d": 1_440, "w": 10_080}
+_DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
 
 
 def sleep(
@@ -26,7 +27,7 @@ def sleep(
     depth: Annotated[
         Depth, typer.Option(help="micro gathers, light also scores, the others write and dream.")
     ] = "standard",
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")] = False,
+    dry_run: _DryRun = False,
     since: Annotated[str | None, typer.Option(help="Replay sessions from this date or age (7d), new or not.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -36,14 +37,31 @@ def sleep(
         report = service.sleep(
             depth, dry_run=dry_run, since=parse_moment(since, service.store.clock()), progress=progress
         )
+    _show_run(report, as_json)
+
+
+def nap(
+    context: typer.Context,
+    skill: Annotated[str | None, typer.Argument(help="Take only this skill through a cycle, due or not.")] = None,
+    dry_run: _DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Take a light sleep: score the new sessions and thin the graph, but write no notes."""
+    if skill is None:
+        sleep(context, "light", dry_run, as_json=as_json)
+        return
+    from nightfold.consolidation.skills.nap import nap_skill
+
+    store = open_vault(context).store
+    with progress_display() as progress:
+        report = nap_skill(store, skill, dry_run=dry_run, progress=progress)
+    _show_run(report, as_json)
+
+
+def _show_run(report: Report, as_json: bool) -> None:
     show(account.describe_night(report), asdict(report), as_json=as_json)
     if report.status == "failed":
         raise typer.Exit(1)
-
-
-def nap(context: typer.Context, as_json: AsJson = False) -> None:
-    """Take a light sleep: score the new sessions and thin the graph, but write no notes."""
-    sleep(context, "light", as_json=as_json)
 
 
 def snooze(
@@ -81,7 +99,7 @@ def undo(
     allow_redo: Annotated[bool, typer.Option("--allow-redo", help="Let the next sleep replay those sessions.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Restore notes and graph to how they were before a sleep."""
+    """Restore notes, graph, skills and settings to how they were before a run."""
     undone = open_vault(context).undo(run, allow_redo=allow_redo)
     show(account.describe_undo(undone), asdict(undone), as_json=as_json)
 

@@ -13,11 +13,17 @@ from nightfold.api.commands.invocation import AsJson, open_vault
 from nightfold.api.terminal import Reading, show, show_readings
 from nightfold.api.vitals import dump_state, vitals
 from nightfold.memory.settings import Settings
-from nightfold.memory.wording import counted
+from nightfold.memory.wording import clipped, counted
 
 _STATE_STYLES = {"active": "green", "drowsy": "cyan", "asleep": "blue", "dreaming": "magenta", "distracted": "yellow"}
 _LEVEL_STYLES = {"rested": "green", "drowsy": "cyan", "moderate": "yellow", "heavy": "red"}
 _UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+_RATES = (
+    ("acceptance_rate", "acceptance", ".0%"),
+    ("coverage", "coverage", ".0%"),
+    ("cruft", "cruft", ".0%"),
+    ("insight_rate", "insight rate", ".2f"),
+)
 
 
 def status(context: typer.Context, as_json: AsJson = False) -> None:
@@ -28,8 +34,8 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         show("", facts, as_json=True)
     else:
-        now = store.clock()
-        show_readings([*_state(facts, store.settings), *_need(facts, store.settings, now), *_work(facts, now)])
+        now, settings = store.clock(), store.settings
+        show_readings([*_state(facts, settings), *_need(facts, settings, now), *_work(facts, now), *_skills(facts)])
 
 
 def insomnia(
@@ -91,6 +97,20 @@ def _work(facts: dict[str, Any], now: datetime) -> Iterator[Reading]:
     yield Reading("Queue", text or "empty", style="yellow" if queue["parked"] else "")
     prime = facts["prime"]
     yield Reading("prime.md", f"written {_span(prime['age_seconds'])} ago" if prime else "not written yet")
+
+
+def _skills(facts: dict[str, Any]) -> Iterator[Reading]:
+    """Those that have never been used share a line."""
+    used = [skill for skill in facts["skills"] if skill["pressure"] or skill["cycles"]]
+    for skill in used:
+        need = f"pressure {skill['pressure']:.2f}, tau {skill['tau']:.3g}"
+        need += f", debt {skill['debt']:.2f}" if skill["debt"] else ""
+        rates = [f"{label} {skill[key]:{form}}" for key, label, form in _RATES if skill[key] is not None]
+        text = f"{need}; {', '.join(rates) or 'no cycle yet'}"
+        yield Reading("Skill", f"{skill['name']}: {text}", skill["pressure"], "cyan")
+    if unused := [skill["name"] for skill in facts["skills"] if skill not in used]:
+        yield Reading("Unused skills", clipped(", ".join(unused), 200), style="dim")
+    yield from (Reading("Skills", problem, style="yellow") for problem in facts["skill_problems"])
 
 
 def _span(seconds: float) -> str:

@@ -11,10 +11,9 @@ from nightfold.consolidation.review import patch, suggestion
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
 from nightfold.consolidation.skills.cycle import Cycle
 from nightfold.consolidation.skills.metrics import CYCLES, PATCHED, YIELDS_KEPT, tuned_tau
+from nightfold.consolidation.skills.pressure import TAU
 from nightfold.consolidation.skills.results import COLUMNS
 from nightfold.memory.times import iso
-
-TAU = "skill_tau"
 
 
 def enter(night: Night, changes: Changes, cycle: Cycle) -> None:
@@ -28,7 +27,7 @@ def enter(night: Night, changes: Changes, cycle: Cycle) -> None:
     record = _learned(night, changes, CYCLES, name) or {"count": 0, "yields": []}
     count, yields, usual = record["count"] + 1, record["yields"], night.store.settings.pressure_tau
     tau = _learned(night, changes, TAU, name) or usual
-    if cycle.fragments_scanned:
+    if cycle.fragments_scanned and cycle.pressure_before:  # A nap with no new use reads the same ones again.
         yields = [*yields, [insights, cycle.fragments_scanned]][-YIELDS_KEPT:]
         if (tuned := tuned_tau(tau, usual, yields)) != tau:
             tau = changes.learned[TAU, name] = tuned

@@ -5,6 +5,7 @@ import pytest
 from nightfold.consolidation import dream_journal
 from nightfold.consolidation.night import Outcome, StartOver
 from nightfold.consolidation.skills.metrics import metrics_of, tuned_tau
+from nightfold.consolidation.skills.pressure import TAU
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.wal_journal import wal_journal
 
@@ -74,6 +75,7 @@ def test_the_metrics_follow_cycles_decisions_and_undo(books):
     books.sleep("Sweep up.", scanned=20)  # Made afresh for the new text, which is no new insight.
     found = metrics_of(books.store, "firing")
     assert (found.acceptance_rate, found.coverage, found.cruft, found.insight_rate) == (0.5, 0.25, 0.1, 0.1)
+    assert books.store.state.learned(TAU, "firing") == 16  # The first cycle yielded 0.3.
     books.service.undo()
     assert metrics_of(books.store, "firing").acceptance_rate == 1
 
