@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from nightfold.consolidation.catching_up import catch_up
 from nightfold.consolidation.cycles import Stage
+from nightfold.consolidation.marks import is_progress
 from nightfold.consolidation.night import Night, StartOver, Step
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.runs import changes_since, drop_run, new_run_id, paused_run, save_run, sole_sleeper
@@ -29,7 +30,7 @@ def run_alone(
 ) -> Report:
     """It gives no rest from pressure, and a paused sleep keeps its place. A pause gives the run up, and is raised.
 
-    The history keeps it only if the step had work to do and that was committed. `embed` fills the backlog first.
+    The history keeps it only if it left something to undo. `embed` fills the backlog first.
     """
     with sole_sleeper(store):
         now, began = store.clock(), time.monotonic()
@@ -74,9 +75,18 @@ def _close(night: Night, is_over: bool) -> None:
         report.drop_findings()
     report.warnings += night.notices
     stage = store.state.value("SELECT commit_stage FROM runs WHERE id = ?", (report.run_id,))
-    is_idle = (own == "skipped" and not night.changes.notes) or report.status == "failed"
-    if stage == "none" or (stage == "written" and is_idle):
-        drop_run(store, report.run_id)
-    else:
+    report.in_history = stage == "journalled" or (
+        stage == "written" and _has_effect(night, is_skipped=own == "skipped")
+    )
+    if report.in_history:
         save_run(store, report)
+    else:
+        drop_run(store, report.run_id)
     night.close(is_over=is_over and not paused_run(store))  # The sweeps' checkpoints are the paused sleep's too.
+
+
+def _has_effect(night: Night, *, is_skipped: bool) -> bool:
+    """Beyond marking how far the step has got."""
+    changes = night.changes
+    has_learned = any(not is_progress(topic) for topic, _ in changes.learned)
+    return bool(changes.notes or (not is_skipped and (changes.edges or has_learned or night.report.dreams)))

@@ -20,11 +20,13 @@ _SLEPT = f"{IS_SLEEP} AND status IN {_ENDED} AND NOT json_extract(report, '$.dry
 _IS_FULL = f"json_extract(report, '$.depth') IN {FULL_DEPTHS}"
 _TASK_RUNS = f"""SELECT id FROM runs WHERE {IS_TASK} AND status IN {_ENDED} AND {_STARTED} >= ? AND {_STARTED} < ?
     ORDER BY number DESC LIMIT {_MOST}"""
-# What leaves no run: study, and a failure. Only a task's last one is told, and none that it has got over since.
-_WITHOUT_RUN = f"""SELECT task, started, result, detail FROM task_runs WHERE id IN (
-        SELECT max(id) FROM task_runs WHERE task NOT IN {_UPKEEP} AND result IN ('done', 'skipped', 'failed')
-        AND (task != 'study' OR result != 'skipped') AND started >= ? AND started < ? GROUP BY task
-    ) AND (result = 'failed' OR task = 'study')"""
+# Of the turns that left no run: those that did some work, and a failure that the task has not got over since.
+_TURNS = f"""SELECT task, started, result, detail FROM task_runs turn
+    WHERE task NOT IN {_UPKEEP} AND started >= ?1 AND started < ?2 AND detail NOT GLOB 'Run [0-9]*: *'
+    AND (result = 'done' OR result = 'failed' AND NOT EXISTS (
+        SELECT 1 FROM task_runs WHERE task = turn.task AND id > turn.id AND started < ?2
+        AND result IN ('done', 'skipped', 'failed')))
+    ORDER BY id DESC LIMIT {_MOST}"""
 
 
 def with_other_work(store: Store, report: Report) -> Report:
@@ -60,15 +62,12 @@ def _span(store: Store, report: Report) -> tuple[float, float]:
 
 def _work_between(store: Store, start: float, end: float) -> list[TaskWork]:
     """Oldest first."""
-    runs = [load_run(store, run_id) for run_id in reversed(store.state.column(_TASK_RUNS, (start, end)))]
-    work = [_of_run(run) for run in runs]
-    for task, started, result, detail in store.state.rows(_WITHOUT_RUN, (start, end)):
-        if not any(run.run_id in detail for run in runs):
-            work.append(TaskWork(task, iso(datetime.fromtimestamp(started, UTC)), result, detail))
+    work = [_of_run(load_run(store, run_id)) for run_id in reversed(store.state.column(_TASK_RUNS, (start, end)))]
+    for task, started, result, detail in reversed(store.state.rows(_TURNS, (start, end))):
+        work.append(TaskWork(task, iso(datetime.fromtimestamp(started, UTC)), result, detail))
     return sorted(work, key=lambda one: one.started)[-_MOST:]
 
 
 def _of_run(run: Report) -> TaskWork:
-    status = "undone" if run.status == "undone" else run.steps[0].status if run.steps else "done"
-    has_id = run.is_worth_undoing or run.status == "undone"
-    return TaskWork(run.task, run.started, status, run.summary, run.run_id if has_id else None)
+    status = {"undone": "undone", "completed": "done"}.get(run.status, "failed")
+    return TaskWork(run.task, run.started, status, run.summary, run.run_id)

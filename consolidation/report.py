@@ -111,7 +111,7 @@ class TaskWork:
 
     task: str
     started: str
-    status: str  # done, reverted, failed or undone.
+    status: str  # done, failed or undone.
     summary: str
     run_id: str | None = None  # None where there is nothing to undo.
 
@@ -141,6 +141,7 @@ class Report:
     cause: str = ""  # For a change outside a sleep: what was done, such as "Forgot a statement".
     task: str = ""  # For a run of one step alone: its name.
     automatic: bool = False  # The scheduler ran that step, and nobody asked for it.
+    in_history: bool = True  # False for a step's run that left nothing to undo.
     other_work: list[TaskWork] = field(default_factory=list)  # Filled in on reading, since most comes after the sleep.
 
     @property
@@ -151,9 +152,7 @@ class Report:
 
     @property
     def is_worth_undoing(self) -> bool:
-        """Of a task's run: whether it committed some work that still stands."""
-        has_work = not self.steps or self.steps[0].status in ("done", "failed")  # An old run has lost its steps.
-        return has_work and not self.dry_run and self.status in ("completed", "degraded")
+        return self.in_history and self.status in ("completed", "degraded")
 
     def drop_findings(self) -> None:
         """For a run that has committed nothing, so that what it only proposed is not shown as kept."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nightfold.consolidation.tasks.chore import CHORES, run_chore
-from nightfold.consolidation.tasks.task import Skipped, Task
+from nightfold.consolidation.tasks.task import Task
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.errors import Conflict, ModelUnavailable, NightfoldError
 from nightfold.memory.progress import Progress
@@ -58,9 +58,6 @@ def communities_are_stale(store: Store) -> bool:
 
 
 def study(store: Store, progress: Progress) -> str | None:
-    if not store.settings.study_model:
-        raise Skipped("Study is off. Set study_model to turn it on.")
-
     from nightfold.consolidation.study import task
 
     return task.study(store, progress)

@@ -81,6 +81,8 @@ def history_line(report: Report) -> str:
     line = f"Run {report.run_id}: {report.summary}" if report.is_worth_undoing else report.summary
     if report.status != "completed":
         raise NightfoldError(line)
-    if report.steps[0].status != "done":
+    if report.steps[0].status == "reverted" and not report.in_history:
+        raise NightfoldError(f"The gate reverted it: {line}")
+    if report.steps[0].status == "skipped":
         raise Skipped(line)
     return line

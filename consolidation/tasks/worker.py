@@ -12,6 +12,7 @@ from contextlib import closing
 from datetime import timedelta
 from typing import Any
 
+from nightfold.consolidation.tasks.task import Skipped
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.progress import Paused
 
@@ -25,8 +26,6 @@ def describe(error: Exception) -> str:
 
 def attempt(work: Callable[[], str | None]) -> tuple[str, str]:
     """The result and its detail, as the history keeps them."""
-    from nightfold.consolidation.tasks.task import Skipped
-
     try:
         detail = work()
     except Skipped as why:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sqlite3
+from collections.abc import Sequence
+
 from nightfold.graph.concepts import spoken
 from nightfold.memory.database import Database
 from nightfold.memory.embedding.model import Embedder
@@ -14,6 +17,12 @@ def passage_input(context: str, speaker: str, text: str) -> str:
     return without_brackets(": ".join(filter(None, [context or speaker, text])))
 
 
+def model_inputs(file: VectorFile, rows: Sequence[sqlite3.Row]) -> list[str]:
+    if file.source == "concepts":
+        return [spoken(row["name"]) for row in rows]
+    return [passage_input(row["context"], row["speaker"], row["text"]) for row in rows]
+
+
 def backlog_size(db: Database, file: VectorFile) -> int:
     count: int = db.value(f"SELECT count(*) FROM {file.source} WHERE id > ?", (file.last_id,))
     return count
@@ -24,13 +33,7 @@ def embed_next(db: Database, file: VectorFile, embedder: Embedder, count: int) -
     generation = db.generation
     rows = db.rows(f"SELECT * FROM {file.source} WHERE id > ? ORDER BY id LIMIT ?", (file.last_id, count))
     if rows:
-        texts = [
-            spoken(row["name"])
-            if file.source == "concepts"
-            else passage_input(row["context"], row["speaker"], row["text"])
-            for row in rows
-        ]
-        vectors = embedder.embed(texts)
+        vectors = embedder.embed(model_inputs(file, rows))
         with db.transaction():
             if db.generation == generation:  # After a rebuild, these ids belong to other rows.
                 file.append([row["id"] for row in rows], vectors)

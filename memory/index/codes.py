@@ -82,6 +82,15 @@ class CodeFile:
             return None
         return codes
 
+    def is_damaged(self) -> bool:
+        return bool(self._builds()) and not self.read()
+
+    def remove(self) -> None:
+        self._opened = (None, None)
+        for path in self._builds():
+            with suppress(OSError):  # Still mapped, on Windows.
+                path.unlink()
+
     def _map(self, path: Path) -> Codes | None:
         data = np.asarray(np.memmap(path, np.uint8, "r"))
         if len(data) < _HEADER.itemsize:

@@ -73,8 +73,8 @@ def _is_out_of_reach(file: Path) -> bool:
 
 def swap(old: Database, new: Database) -> None:
     """Vector files have names of their own, so both sets can lie side by side while the database changes over."""
-    outdated = _vector_files(old)
-    for file in _vector_files(new):
+    outdated = vector_files(old)
+    for file in vector_files(new):
         file.replace(old.path.with_name(file.name))
     old.replace_with(new)
     for file in outdated:
@@ -82,5 +82,5 @@ def swap(old: Database, new: Database) -> None:
             file.unlink()
 
 
-def _vector_files(db: Database) -> list[Path]:
+def vector_files(db: Database) -> list[Path]:
     return [file for file in db.path.parent.iterdir() if file.suffix in _VECTOR_SUFFIXES]

@@ -26,7 +26,7 @@ from nightfold.memory.progress import Progress, silent
 EXACT_ROWS = 8_192  # So many are scanned in under a millisecond.
 _SHORTLIST_LEAST, _SHORTLIST_SHARE, _SHORTLIST_PER_RESULT = 2_000, 0.005, 8
 # Codes are built again when rows without one, or codes of deleted rows, pass these limits.
-_UNCODED_LEAST, _UNCODED_SHARE, _DEAD_SHARE = 2_048, 0.01, 0.2
+_UNCODED_LEAST, _UNCODED_SHARE, DEAD_SHARE = 2_048, 0.01, 0.2
 _NO_FILE = (np.zeros((0, 0), np.float16), None)
 
 
@@ -96,6 +96,26 @@ class VectorFile:
                 (self.source, self._model, name, vectors.shape[1], ids[-1]),
             )
 
+    def overwrite(self, ids: Ids, vectors: Vectors) -> None:
+        """Mends rows in place, where every process sees them at once. The codes are to be built again."""
+        if not len(ids) or not (codes := self._map()[1]):
+            return
+        codes.remove()
+        with codes.vectors.open("r+b") as file:
+            for row_id, row in zip(ids.tolist(), vectors.astype(np.float16), strict=True):
+                file.seek(row_id * row.nbytes)
+                file.write(row.tobytes())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def discard(self) -> None:
+        """Every row goes back to the backlog. The next append removes the old file."""
+        self._db.execute("DELETE FROM vector_files WHERE source = ? AND model = ?", (self.source, self._model))
+
+    def has_damaged_codes(self) -> bool:
+        matrix, codes = self._map()
+        return bool(codes and len(matrix) > EXACT_ROWS and codes.is_damaged())
+
     def _check_width(self, stored: int, given: int) -> None:
         if stored != given:
             raise NightfoldError(
@@ -162,7 +182,7 @@ class VectorFile:
     def _are_current(self, codes: Codes, rows: int) -> bool:
         if rows - codes.last_id > max(_UNCODED_LEAST, _UNCODED_SHARE * len(codes.ids)):
             return False
-        return bool(self._db.value(f"SELECT count(*) FROM {self.source}") >= (1 - _DEAD_SHARE) * len(codes.ids))
+        return bool(self._db.value(f"SELECT count(*) FROM {self.source}") >= (1 - DEAD_SHARE) * len(codes.ids))
 
 
 def _search(matrix: Rows, codes: Codes | None, query: Vectors, count: int, allowed: Mask | None) -> tuple[Ids, Vectors]:

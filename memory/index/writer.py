@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nightfold.memory.database import Database
 from nightfold.memory.index.link_rows import store_links
@@ -10,7 +10,11 @@ from nightfold.memory.index.mentions import store_mentions
 from nightfold.memory.index.passage_rows import remove_passages, store_passages
 from nightfold.memory.index.terms import TermWriter
 from nightfold.memory.note import Note
+from nightfold.memory.passages import Passage
+from nightfold.memory.sessions import TRANSCRIPT
 from nightfold.memory.vault import path_of
+
+ARCHIVED = "archived"  # The status of a transcript of which only the title is searched.
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Version:
 
 
 def store_note(db: Database, terms: TermWriter, note: Note, version: Version) -> None:
+    if note.kind == TRANSCRIPT and note.status == ARCHIVED:
+        note = replace(note, passages=(Passage(note.title, 1),), entries=(), extracted=())
     is_known = db.value("SELECT 1 FROM notes WHERE path = ?", (note.path,))
     note_id: int = db.value(
         """INSERT INTO notes (path, title, kind, status, created, modified, signature, checksum, warning)

@@ -1,0 +1,112 @@
+"""Closes abandoned sessions, archives stale chat, and masks the secrets in what was captured."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from nightfold.consolidation.chores.looks import DAY, HOUR, last_look, mark_look, notes_version
+from nightfold.consolidation.chores.masking import masked, secret_lines
+from nightfold.consolidation.chores.stale_chat import ARCHIVED_SEEN, archived, old_chat, stale_chat
+from nightfold.consolidation.marks import REPLAYED
+from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.survey import survey
+from nightfold.memory.abandonment import IS_OPEN, abandoned, open_sessions
+from nightfold.memory.errors import NightfoldError
+from nightfold.memory.files import checksum
+from nightfold.memory.secrets import mask
+from nightfold.memory.store import Store
+from nightfold.memory.vault import NoteFile, uri_of
+from nightfold.memory.wording import clipped, counted, listed
+
+_NAME = "session_tidying"
+_TIDIED = "tidied_seen"  # By path: the checksum of the version that was tidied. If undo brings that back, it stays.
+_FLAGGED = "secrets_seen"  # By path: the lines that were flagged.
+_DONE = (
+    ("closed", "abandoned session"),
+    ("archived", "stale chat"),
+    ("masked", "secret"),
+    ("flagged a possible secret in", "note"),
+)
+
+
+def is_due(store: Store) -> bool:
+    if not store.index.value("SELECT 1 FROM notes LIMIT 1"):
+        return False
+    if not (look := last_look(store, _NAME, notes_version(store))):
+        return True
+    if look.age < HOUR:
+        return False
+    return look.has_changed or _has_fallen_idle(store, look.time) or (look.age >= DAY and bool(old_chat(store)))
+
+
+def _has_fallen_idle(store: Store, since: float) -> bool:
+    """Whether a session that was still in use at the last look may be abandoned by now."""
+    patience = store.settings.session_abandon_minutes * 60
+    query = f"SELECT 1 FROM notes WHERE {IS_OPEN} AND modified BETWEEN ? AND ?"
+    span = (since - patience, store.clock().timestamp() - patience)
+    return store.settings.session_cleanup and bool(store.index.value(query, span))
+
+
+def session_tidying(night: Night) -> Outcome:
+    tidier = _Tidier(night)
+    mark_look(night, tidier.changes, _NAME, notes_version(night.store))
+    paths = sorted({*tidier.with_secrets, *tidier.still_open, *tidier.stale})
+    for done, path in enumerate(paths):
+        night.progress("Tidying sessions", done, len(paths))
+        try:
+            tidier.tidy(night.store.vault.read(path))
+        except (NightfoldError, OSError) as error:
+            tidier.warnings.append(f"{uri_of(path)} was not tidied: {error}")
+    tidier.changes.learned |= {(_FLAGGED, path): None for path in night.all_learned(_FLAGGED).keys() - {*paths}}
+    done_parts = [f"{verb} {counted(tidier.counts[noun], noun)}" for verb, noun in _DONE if tidier.counts[noun]]
+    summary = listed(done_parts) or "no session is abandoned, no chat is stale and no secret is new"
+    summary += f": {clipped('; '.join(tidier.flagged), 350)}" if tidier.flagged else ""
+    findings = {"warnings": night.report.warnings + tidier.warnings}
+    return Outcome(summary, tidier.changes, findings, skipped=not done_parts)
+
+
+class _Tidier:
+    def __init__(self, night: Night) -> None:
+        self._night = night
+        self.with_secrets = survey(night, "secrets", lambda file: mask(file.text)[1])
+        self.still_open, self.stale = set(open_sessions(night.store)), set(stale_chat(night))
+        self.changes, self.counts = Changes(), Counter[str]()
+        self.warnings: list[str] = []
+        self.flagged: list[str] = []
+
+    def tidy(self, file: NoteFile) -> None:
+        """A file gets one rewrite, with all that is to be done to it."""
+        path, text = file.path, file.text
+        if self._night.learned(_TIDIED, path) == file.checksum:
+            return
+        if path in self.still_open and (closed := abandoned(self._night.store, file)):
+            text = closed
+            self.counts["abandoned session"] += 1
+        if path in self.with_secrets:
+            text, count = masked(path, text)
+            self.counts["secret"] += count
+            self._flag(path, secret_lines(text))
+        if path in self.stale:
+            text = self._archive(file, text)
+        if text != file.text:
+            title = self._night.store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or ""
+            self.changes.notes.append(NoteChange(path, mask(title)[0], checksum=file.checksum, text=text))
+            self.changes.learned[_TIDIED, path] = file.checksum
+
+    def _archive(self, file: NoteFile, text: str) -> str:
+        text = archived(text)
+        self.counts["stale chat"] += 1
+        self.changes.learned[ARCHIVED_SEEN, file.path] = True
+        mark = self._night.learned(REPLAYED, file.path)
+        if mark and mark["checksum"] == file.checksum:  # It says nothing new, and must not press for a sleep.
+            self.changes.learned[REPLAYED, file.path] = mark | {"checksum": checksum(text)}
+        return text
+
+    def _flag(self, path: str, lines: list[int]) -> None:
+        """These are a person's or an agent's own words. The warning gives their place, and never the secret."""
+        if lines and lines != self._night.learned(_FLAGGED, path):
+            self.counts["note"] += 1
+            where = f"line{'s' * (len(lines) > 1)} {clipped(listed([*map(str, lines)]), 100)}"
+            self.flagged.append(f"{uri_of(path)}, {where}")
+            self.warnings.append(f"{uri_of(path)} seems to hold a secret on {where}. It was left as it is.")
+        self.changes.learned[_FLAGGED, path] = lines or None
