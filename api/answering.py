@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING
 from filelock import Timeout
 
 from nightfold.api.failures import explain
-from nightfold.consolidation.chat import answers, attempts
+from nightfold.consolidation.chat import answers, attempts, given
 from nightfold.consolidation.chat.queue import Entry, Message, find_entry
 from nightfold.consolidation.chat.recording import record_exchange
+from nightfold.consolidation.chat.small_talk import pass_over
 from nightfold.consolidation.chat.webhook import Webhook
 from nightfold.consolidation.llm.answering import llm_answer
 from nightfold.consolidation.llm.client import open_llm
@@ -97,21 +98,23 @@ class Answerer:
     def _attempt(self, entry: Entry) -> None:
         about = {"message_id": entry.message.message_id, "source": entry.message.source, "attempt": entry.attempts}
         try:
-            answer = self._compose(entry.message)
+            answer, cited = self._compose(entry.message)
         except Exception as error:
             _log.warning("A message was not answered", extra={**about, "error": _loggable(error)})
             cause = "The server was shut down while it was answering." if self._closing.is_set() else explain(error)
             attempts.fail(self._store, entry, str(cause))
             return
+        given.remember(self._store, entry, answer, cited)
         attempts.succeed(self._store, entry, answer, is_recalled=not self._webhook)
         board.note_activity(self._store)
         waited = (self._store.clock() - entry.arrived).total_seconds()
         _log.info("Answered a message", extra={**about, "seconds": round(waited, 3)})
 
-    def _compose(self, message: Message) -> str:
+    def _compose(self, message: Message) -> tuple[str, list[Recalled]]:
+        """With the passages that it may cite."""
         question = answers.subject_of(message.content)[:MAX_QUERY_CHARACTERS]
         if not self._webhook and not answers.has_subject(question):
-            return answers.NO_SUBJECT
+            return answers.NO_SUBJECT, []
         found = self._service.recall(question, _RECALLED_WORDS)
         passages = answers.without_echoes(message.content, found.passages)
         if self._webhook:
@@ -120,10 +123,10 @@ class Answerer:
                 "passages": [{key: value for key, value in asdict(p).items() if key != "signals"} for p in passages],
                 "prime": read_prime(self._store) if message.requires_prime else None,
             }
-            return self._webhook.ask(message.message_id, payload)
+            return self._webhook.ask(message.message_id, payload), []
         passages = answers.relevant(self._store, self._store.model.ready(), question, passages)
         answer = self._in_llm_words(question, passages) or answers.write_answer(question, passages)
-        return f"{answer} {found.notice}" if found.notice and answer == answers.NOTHING else answer
+        return (f"{answer} {found.notice}" if found.notice and answer == answers.NOTHING else answer), passages
 
     def _in_llm_words(self, question: str, passages: list[Recalled]) -> str | None:
         with suppress(Paused):  # A server that is shutting down answers at once, from the passages.
@@ -138,7 +141,7 @@ class Answerer:
         for entry, is_recalled in attempts.unrecorded(self._store):
             message_id = entry.message.message_id
             try:
-                record_exchange(self._store, entry, is_recalled=is_recalled)
+                pass_over(self._store, record_exchange(self._store, entry, is_recalled=is_recalled))
             except Exception as error:  # The answer stands, and later messages must not wait for this.
                 _log.warning(
                     "An exchange was not recorded", extra={"message_id": message_id, "error": _loggable(error)}
@@ -153,6 +156,7 @@ class Answerer:
         if not self._tidied or abs(now - self._tidied) >= _TIDY_EVERY:
             self._tidied = now
             attempts.drop_old(self._store)
+            given.drop_old(self._store)
 
 
 def _loggable(error: Exception) -> str:

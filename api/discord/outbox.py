@@ -1,4 +1,4 @@
-"""Delivers answers and findings. Each channel has a task of its own, so that none holds up another."""
+"""Delivers answers, corrections and findings. Each channel has a task of its own, so that none holds up another."""
 
 from __future__ import annotations
 
@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 import discord
 
-from nightfold.api.discord import findings
+from nightfold.api.discord import corrections, findings
 from nightfold.api.discord.access import Access
 from nightfold.api.discord.inbox import SOURCE
-from nightfold.api.discord.sending import Post, send_whole, settle
+from nightfold.api.discord.sending import Post, edit_whole, send_whole, settle
+from nightfold.consolidation.chat.given import note_posted
 from nightfold.consolidation.chat.queue import PARKED, Entry, find_entry, mark_delivered, undelivered
 from nightfold.memory.errors import NotFound
 from nightfold.memory.store import Store
@@ -56,13 +57,14 @@ class Outbox:
             if is_allowed and message.channel_id.isdecimal() and message.message_id.isdecimal():
                 text = APOLOGY if entry.status == PARKED else (entry.answer or "")
                 key = f"{entry.status}:{message.message_id}"
-                posts.append(Post(key, int(message.channel_id), text, int(message.message_id), done))
+                sent = None if entry.status == PARKED else partial(note_posted, self._store, message.message_id)
+                posts.append(Post(key, int(message.channel_id), text, int(message.message_id), done, sent))
             else:
                 _log.warning("Not sending the answer to %s: its user or channel is not allowed.", message.message_id)
                 done()
         if channel := self._access.findings_channel:
             posts += findings.unposted(self._store, channel)
-        return posts
+        return posts + corrections.unposted(self._store, self._access)
 
     def _mark(self, entry: Entry) -> None:
         """A parked message may have been retried, or discarded, while its apology was on the way."""
@@ -83,7 +85,7 @@ class Outbox:
 
     async def _deliver(self, post: Post) -> None:
         try:
-            await send_whole(self._client, self._store, post)
+            await (edit_whole(self._client, post) if post.replaces else send_whole(self._client, self._store, post))
         except discord.HTTPException as error:
             if error.status not in _REFUSED_FOR_GOOD:
                 raise

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from itertools import chain, repeat
 
 import discord
 
@@ -13,6 +15,7 @@ from nightfold.api.discord.text import as_messages
 from nightfold.memory.store import Store
 
 _PROGRESS = "discord_sending"
+_WITHDRAWN = "Withdrawn. See the correction above."
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Post:
     text: str
     reply_to: int | None
     settle: Callable[[], object]  # Records that it needs no more sending.
+    on_sent: Callable[[int], object] | None = None  # Is told the id of each message.
+    replaces: tuple[int, ...] = ()  # The bot's messages that it is edited into, in place of being sent.
 
 
 @dataclass(frozen=True)
@@ -72,6 +77,17 @@ async def send_whole(client: discord.Client, store: Store, post: Post) -> None:
         else:
             await asyncio.to_thread(store.state.learn, _PROGRESS, post.key, asdict(_Progress(part, after)))
         after = sent or await send(channel, f"{post.key}:{part}", content, reply_to)
+        if post.on_sent:
+            await asyncio.to_thread(post.on_sent, after)
+
+
+async def edit_whole(client: discord.Client, post: Post) -> None:
+    """Making an edit again changes nothing, so one that is cut off simply starts over."""
+    channel = client.get_partial_messageable(post.channel)
+    for message, content in zip(post.replaces, chain(as_messages(post.text), repeat(_WITHDRAWN)), strict=False):
+        with suppress(discord.NotFound):  # Someone has deleted that part.
+            nobody = discord.AllowedMentions.none()
+            await channel.get_partial_message(message).edit(content=content, allowed_mentions=nobody)
 
 
 def settle(store: Store, post: Post) -> None:

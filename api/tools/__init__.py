@@ -17,6 +17,7 @@ from nightfold.api.tools import (
     sleep,
     system,
     thinking,
+    topics,
     waking,
     workflows,
 )
@@ -24,7 +25,22 @@ from nightfold.api.tools.declare import Tool
 from nightfold.memory.errors import NotFound
 from nightfold.memory.settings import Settings
 
-_MODULES = (search, notes, files, thinking, workflows, graph, concepts, links, sleep, review, waking, assets, system)
+_MODULES = (
+    search,
+    notes,
+    files,
+    thinking,
+    workflows,
+    graph,
+    concepts,
+    links,
+    sleep,
+    review,
+    waking,
+    topics,
+    assets,
+    system,
+)
 TOOLS: dict[str, Tool] = {
     tool.name: tool for module in _MODULES for tool in vars(module).values() if isinstance(tool, Tool)
 }

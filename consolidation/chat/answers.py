@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nightfold.consolidation.chat.recording import FOLDER
+from nightfold.memory.agenda import SEED, TOPIC
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.index.terms import unpack
 from nightfold.memory.index.unspaced import count_words, first_words
 from nightfold.memory.index.words import STOP_WORDS, stem, words_of
+from nightfold.memory.note import DISTILLED
 from nightfold.memory.search.reading import Reading, read_query
 from nightfold.memory.search.recall import Recalled
 from nightfold.memory.sessions import only_asks
@@ -40,9 +42,9 @@ _ASKING = re.compile(
     r"|(?:what )?do (?:you|we) (?:know|remember)(?: about)?)\b[\s,!:]*)+(?=\w)",
     re.IGNORECASE,
 )
-_SMALL_TALK = frozenset(
-    words_of("hi hey hello good morning evening night thanks thank ok okay yes no bye please awake up today now")
-)
+_PLEASANTRIES = """hi hey hello good morning evening night thanks thank ok okay yes no bye please awake up today now
+    great nice cool helpful welcome glad much lot really very"""
+_SMALL_TALK = frozenset(words_of(_PLEASANTRIES))
 
 
 @dataclass(frozen=True)
@@ -58,17 +60,21 @@ def subject_of(question: str) -> str:
 
 def has_subject(question: str) -> bool:
     """A greeting would match every other greeting in memory."""
-    return any(word not in STOP_WORDS and word not in _SMALL_TALK for word in words_of(question))
+    return bool(subject_words(question))
+
+
+def subject_words(text: str) -> set[str]:
+    return set(words_of(text)) - STOP_WORDS - _SMALL_TALK
 
 
 def without_echoes(question: str, passages: Sequence[Recalled]) -> list[Recalled]:
     """Leaves out questions, this one above all: once recorded, it is its own best match."""
-    asked = _stems(question)
+    asked = stems_of(question)
     return [
         passage
         for passage in passages
         if not (passage.speaker and passage.text.rstrip().endswith("?") and only_asks(passage.text))
-        and not (_is_recorded_message(passage) and (only_asks(passage.text) or _stems(passage.text) <= asked))
+        and not (_is_recorded_message(passage) and (only_asks(passage.text) or stems_of(passage.text) <= asked))
     ]
 
 
@@ -76,7 +82,7 @@ def _is_recorded_message(passage: Recalled) -> bool:
     return passage.speaker == "user" and passage.uri.startswith(f"{SCHEME}{FOLDER}/")
 
 
-def _stems(text: str) -> set[str]:
+def stems_of(text: str) -> set[str]:
     return {stem(word) for word in words_of(text) if word not in STOP_WORDS}
 
 
@@ -85,8 +91,13 @@ def relevant(store: Store, embedder: Embedder | None, question: str, passages: S
     if not passages:
         return []
     with store.index.snapshot():
+        # The note of a seed or a topic only asks, and would be the best match for the same question.
+        unsettled = "SELECT path FROM tags JOIN notes ON id = note_id WHERE tag IN (?, ?) AND kind = ?"
+        asking = set(store.index.column(unsettled, (TOPIC, SEED, DISTILLED)))
         reading = read_query(store, embedder, question)
-        matches = [_Match(passage, _fit(store, reading, passage)) for passage in passages]
+        matches = [
+            _Match(passage, _fit(store, reading, passage)) for passage in passages if path_of(passage.uri) not in asking
+        ]
     if not (matches := [match for match in matches if match.fit >= _LEAST_FIT]):
         return []
     # A turn that ends by asking has raised the subject, and is offered only if nothing else tells of it.
@@ -117,7 +128,7 @@ def write_answer(question: str, passages: Sequence[Recalled]) -> str:
     quotes, sources = list[str](), list[str]()
     for passage in passages:
         text = excerpt(passage.text, question, _OTHER_WORDS if quotes else _BEST_WORDS)
-        if len(quotes) == _MOST_PASSAGES or len((stems := _stems(text)) & said) >= _REPEATED_SHARE * len(stems):
+        if len(quotes) == _MOST_PASSAGES or len((stems := stems_of(text)) & said) >= _REPEATED_SHARE * len(stems):
             continue
         said |= stems
         number = len(quotes) + 1
@@ -132,18 +143,18 @@ def citation(number: int, passage: Recalled) -> str:
 
 def excerpt(text: str, question: str, budget: int) -> str:
     """The run of whole sentences within the budget that has most words of the question; the earliest, if several."""
-    sentences, asked = _sentences(text), _stems(question)
+    sentences, asked = sentences_of(text), stems_of(question)
     runs = []
     for start in range(len(sentences)):
         end = start + 1
         while end < len(sentences) and count_words(" ".join(sentences[start : end + 1])) <= budget:
             end += 1
         runs.append(" ".join(sentences[start:end]))
-    best = max(runs, key=lambda run: len(asked & _stems(run)), default="")
+    best = max(runs, key=lambda run: len(asked & stems_of(run)), default="")
     return best if count_words(best) <= budget else f"{first_words(best, budget)}…"
 
 
-def _sentences(text: str) -> list[str]:
+def sentences_of(text: str) -> list[str]:
     """As plain text. A list item or table row is a sentence, and a wrapped line is not."""
     paragraphs = [""]
     for line in _BOLD.sub(r"\1", _MARKDOWN_LINK.sub(r"\1", without_brackets(text))).splitlines():

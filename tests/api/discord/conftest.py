@@ -43,6 +43,7 @@ class StandIn:
 
     def __init__(self):
         self.presences, self.sessions, self.messages, self.nonces = [], [], [], {}
+        self.edits = []
         self.logins = self.resumes = self.attempts = 0
         self.is_down, self.content_enabled, self.history_allowed = False, True, True
         self.failing = {}  # The status with which a channel refuses posts.
@@ -69,6 +70,7 @@ class StandIn:
         app, messages = web.Application(middlewares=[guard]), "/channels/{channel}/messages"
         app.add_routes([web.get("/", self._gateway), web.get(messages, self._history), web.post(messages, self._post)])
         app.add_routes([web.get("/users/@me", self._me), web.get("/oauth2/applications/@me", self._application)])
+        app.add_routes([web.patch(f"{messages}/{{message}}", self._edit)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -152,6 +154,15 @@ class StandIn:
                 self.failing[channel] = 503
                 return refuse(503, "Service Unavailable")
         return reply(self.nonces[body["nonce"]])
+
+    async def _edit(self, request):
+        if status := self.failing.get(request.match_info["channel"]):
+            return refuse(status, "Refused")
+        if not (message := next((m for m in self.posted if m["id"] == request.match_info["message"]), None)):
+            return refuse(404, "Unknown Message")
+        self.edits.append(await request.json())
+        message["content"] = self.edits[-1]["content"]
+        return reply(message)
 
     def say(self, content, *, channel=DIRECT, author=OWNER, bot=False, **more):
         """Gives the message's id. As on Discord, the intents decide what the bot hears of a server's channels."""

@@ -1,0 +1,62 @@
+"""Tools for the topics and open questions that the night looks into."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Annotated
+
+from nightfold.api.service import Nightfold
+from nightfold.api.tools.declare import Reply, about, tool
+from nightfold.memory import agenda
+
+_MOST_LISTED = 50
+_Name = Annotated[str, about("Title or URI")]
+
+
+@tool()
+def add_topic(
+    service: Nightfold,
+    title: str,
+    details: str = "",
+    urgency: Annotated[int, about("1 (low) to 5")] = agenda.NORMAL,
+) -> Reply:
+    """Note a topic or open question. Sleep gathers evidence on it."""
+    service.upkeep.catch_up()
+    return _saved(service, "Added", agenda.add_topic(service.store, title, details, urgency))
+
+
+@tool()
+def update_topic(
+    service: Nightfold, topic: _Name, note: str = "", urgency: int | None = None, reopen: bool = False
+) -> Reply:
+    """Add a note to a topic, change its urgency, or reopen it."""
+    service.upkeep.catch_up()
+    return _saved(service, "Updated", agenda.update_topic(service.store, topic, note, urgency, reopen=reopen))
+
+
+@tool()
+def resolve_topic(service: Nightfold, topic: _Name, answer: str = "") -> Reply:
+    """Close a topic."""
+    service.upkeep.catch_up()
+    return _saved(service, "Resolved", agenda.resolve_topic(service.store, topic, answer))
+
+
+@tool(read_only=True)
+def list_topics(service: Nightfold, resolved: bool = False) -> Reply:
+    """List open topics by urgency, or resolved ones."""
+    service.upkeep.catch_up()
+    status = agenda.RESOLVED if resolved else agenda.OPEN
+    topics = [topic for topic in agenda.list_topics(service.store) if topic.status == status]
+    shown = topics[:_MOST_LISTED]
+    lines = [f"- {_line(topic)}" + (f"\n  {topic.summary}" if topic.summary else "") for topic in shown]
+    lines += [f"And {len(topics) - len(shown)} less urgent."] if len(topics) > len(shown) else []
+    return Reply("\n".join(lines) or f"No topic is {status}.", {"topics": [*map(asdict, shown)], "total": len(topics)})
+
+
+def _saved(service: Nightfold, verb: str, topic: agenda.Topic) -> Reply:
+    service.upkeep.after_write()
+    return Reply(f"✅ {verb}: {_line(topic)}", asdict(topic))
+
+
+def _line(topic: agenda.Topic) -> str:
+    return f"{topic.title} ({topic.status}, urgency {topic.urgency}, {topic.uri})"

@@ -1,0 +1,28 @@
+"""Chat that tells nothing is marked as replayed, so that it does not press for a sleep."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from nightfold.consolidation.chat.answers import subject_words
+from nightfold.consolidation.marks import REPLAYED
+from nightfold.memory.sessions import only_asks, parse_session
+from nightfold.memory.store import Store
+from nightfold.memory.vault import NoteFile, uri_of
+
+_LEAST_WORDS = 2  # Few, since "We decided on Postgres" must be replayed.
+
+
+def mark_if_trivial(store: Store, file: NoteFile) -> dict[str, Any] | None:
+    """The replay mark for this version. None if anything was told since the last replay."""
+    mark = store.state.learned(REPLAYED, file.path) or {"lines": 0, "seen": [], "with_model": True}
+    session = parse_session(uri_of(file.path), file.text)
+    new = (turn.text for turn in (session.turns if session else ()) if turn.line > mark["lines"])
+    if any(not only_asks(text) and len(subject_words(text)) >= _LEAST_WORDS for text in new):
+        return None
+    return {**mark, "checksum": file.checksum, "lines": file.text.count("\n")}
+
+
+def pass_over(store: Store, path: str) -> None:
+    if mark := mark_if_trivial(store, store.vault.read(path)):
+        store.state.learn(REPLAYED, path, mark)

@@ -1,0 +1,91 @@
+"""What has become of a sentence that an answer cited."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from nightfold.consolidation.chat.answers import sentences_of, stems_of
+from nightfold.consolidation.distil.restating import same_fact
+from nightfold.consolidation.forgotten import CORRECTION, FORGOTTEN, quotes_any, spelled_out
+from nightfold.memory.files import decode
+from nightfold.memory.note import Note, parse_note
+from nightfold.memory.search.superseded import REPLACED, latest
+from nightfold.memory.sleep_block import Source
+from nightfold.memory.store import Store
+from nightfold.memory.vault import path_of, uri_of
+from nightfold.memory.wikilinks import without_brackets
+
+_SAME_SUBJECT = 0.6  # The share of its words that an edited sentence keeps.
+_WRITTEN_WITH = """SELECT path, before, after FROM journal_notes
+    WHERE run_id IN (SELECT run_id FROM journal_learned WHERE topic = ? AND key = ?) AND after NOT NULL"""
+
+
+@dataclass(frozen=True)
+class Fate:
+    verb: str  # replaced, corrected, forgotten or deleted.
+    uri: str = ""  # Where the current fact is said, if anywhere.
+    now: str = ""
+
+
+class CitedFacts:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._replaced, self._forgotten = store.state.all_learned(REPLACED), store.state.all_learned(FORGOTTEN)
+        self._notes: dict[str, Note] = {}
+
+    def fate(self, cited: Source) -> Fate | None:
+        """None while it holds."""
+        return self._if_forgotten(cited) or self._if_replaced(cited) or self._if_edited(cited)
+
+    def _if_forgotten(self, cited: Source) -> Fate | None:
+        for key, stored in self._forgotten.items():
+            if _is_in(cited.quote, stored["text"]) or quotes_any([cited], _sources(stored)):
+                return self._correction(key) or Fate("forgotten")
+        return None
+
+    def _correction(self, key: str) -> Fate | None:
+        """The statement that was written as the old one was forgotten, if its note still has it."""
+        for path, before, after in self._store.state.rows(_WRITTEN_WITH, (FORGOTTEN, key)):
+            old, new = (_corrections(parse_note(path, decode(data or b"")[0])) for data in (before, after))
+            if current := (new - old) & _corrections(self._note(path)):
+                return Fate("corrected", uri_of(path), without_brackets(min(current)))
+        return None
+
+    def _if_replaced(self, cited: Source) -> Fate | None:
+        path = path_of(cited.uri)
+        entry = next((e for e in self._note(path).entries if e.is_retired and _is_in(cited.quote, e.text)), None)
+        for source in entry.sources if entry else (cited,):
+            for mark in self._replaced.get(path_of(source.uri), ()):
+                by = latest(self._replaced, mark)["by"]
+                has_come_back = _is_in(source.quote, by["quote"])
+                if _is_in(source.quote, mark["quote"]) and not has_come_back:
+                    return Fate("replaced", by["uri"], without_brackets(by["quote"]))
+        return Fate("replaced") if entry else None
+
+    def _if_edited(self, cited: Source) -> Fate | None:
+        sentences = [s for passage in self._note(path_of(cited.uri)).passages for s in sentences_of(passage.text)]
+        if _is_in(cited.quote, " ".join(sentences)):
+            return None
+        old = stems_of(cited.quote)
+        nearest = max(sentences, key=lambda sentence: len(old & stems_of(sentence)), default="")
+        if len(old & stems_of(nearest)) < _SAME_SUBJECT * len(old):
+            return Fate("deleted")
+        return None if same_fact(cited.quote, nearest, None) else Fate("corrected", cited.uri, nearest)
+
+    def _note(self, path: str) -> Note:
+        if path not in self._notes:
+            self._notes[path] = parse_note(path, decode(self._store.vault.read_bytes(path) or b"")[0])
+        return self._notes[path]
+
+
+def _is_in(words: str, text: str) -> bool:
+    return spelled_out(" ".join(sentences_of(words))) in spelled_out(" ".join(sentences_of(text)))
+
+
+def _sources(stored: dict[str, Any]) -> list[Source]:
+    return [Source(**source) for source in stored["sources"]]
+
+
+def _corrections(note: Note) -> set[str]:
+    return {entry.text for entry in note.entries if entry.kind == CORRECTION}
