@@ -62,10 +62,12 @@ class Judge:
         strangers = {name for name in absent if self._is_code_file(name)} - placed
         is_about_it = is_ours or len(own) + len(placed) > len(strangers)
         beside_own = {mention.sentence for mention in names if mention.name in own and self._is_code_file(mention.name)}
+        is_tied = bool(beside_own) or len(own) > 1  # One symbol in common is a coincidence.
+        is_mostly_ours = is_ours or (is_tied and 3 * len(own) > len(absent.keys() - placed))
         for name, mention in reversed(absent.items()):
             likely, reason = self._likely(name), self._why_known(name)
             if not reason and is_about_it:
-                reason = self._why_likely(mention, likely, bool(own) or is_ours, mention.sentence in beside_own)
+                reason = self._why_likely(mention, likely, is_mostly_ours, mention.sentence in beside_own)
             if reason and (is_about_it or name in self._once_there):
                 yield Gone(mention, reason, likely)
 
@@ -85,7 +87,7 @@ class Judge:
             return "The git history shows that it was there."
         return ""
 
-    def _why_likely(self, mention: CodeName, likely: str, names_others: bool, is_beside_file: bool) -> str:
+    def _why_likely(self, mention: CodeName, likely: str, is_mostly_ours: bool, is_beside_file: bool) -> str:
         """With no record of the name, the note's own context has to tie it to the source."""
         owner, _, last = mention.name.rpartition(".")
         if self._is_file(mention.name):
@@ -97,7 +99,7 @@ class Judge:
             return f"`{owner}` is defined there." if is_class else ""
         if is_beside_file and (mention.is_call or likely):
             return "The same sentence names a file that is there."
-        return "The note is about this source." if names_others and mention.is_call else ""
+        return "The note is about this source." if is_mostly_ours and mention.is_call else ""
 
     def _likely(self, name: str) -> str:
         tree = self._tree

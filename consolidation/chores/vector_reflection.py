@@ -49,10 +49,10 @@ def vector_reflection(night: Night) -> Outcome:
         if not (embedder := night.embedder):
             raise ModelUnavailable(f"The vectors cannot be checked. {store.model.notice}")
         found += _reflect(night, embedder)
-    verbs = dict.fromkeys(_MENDED, "found") if night.report.dry_run else _MENDED
-    done = [f"{verb} {counted(found[fault], fault)}" for fault, verb in verbs.items() if found[fault]]
-    sound = "every vector is in place, and a sample agrees with the model"
-    return Outcome(listed(done) or sound, changes, skipped=not done)
+    if not (faults := {counted(found[fault], fault): verb for fault, verb in _MENDED.items() if found[fault]}):
+        return Outcome("every vector is in place, and a sample agrees with the model", changes, skipped=True)
+    mended = listed([f"{verb} {fault}" for fault, verb in faults.items()])
+    return Outcome(f"found {listed([*faults])}" if night.report.dry_run else mended, changes)
 
 
 def _reflect(night: Night, embedder: Embedder) -> Counter[str]:
@@ -67,13 +67,12 @@ def _reflect(night: Night, embedder: Embedder) -> Counter[str]:
         else:
             found["missing vector"] += backlog_size(store.index, file)
             found += _check_rows(night, embedder, file)
-    # A word's vector is never searched for, and there are few, so that file is simply made again.
+    # Words are few and quick to embed, so their file is simply made again. Many stale rows mean another model.
     words = store.word_vectors
     is_spoilt = not words.last_id or words.matrix().shape[1] != width or checks.has_unsound_rows(words)
     if had_words and (is_spoilt or found["stale vector"] >= _SAMPLE // 2):
-        found["missing vector" if not words.last_id else "stale vector"] += store.index.value(
-            "SELECT count(*) FROM terms"
-        )
+        count = store.index.value("SELECT count(*) FROM terms")
+        found["stale vector" if words.last_id else "missing vector"] += count
         if may_mend:
             words.discard()
             embed_vocabulary(store, embedder, night.progress)
@@ -88,12 +87,10 @@ def _reflect(night: Night, embedder: Embedder) -> Counter[str]:
 def _check_rows(night: Night, embedder: Embedder, file: VectorFile) -> Counter[str]:
     """Every row's length is checked. Its direction is, too, if any in a sample has drifted."""
     index, may_mend = night.store.index, not night.report.dry_run
-    live = checks.live_ids(index, file)
-    corrupt, orphans = checks.misshapen_rows(file, live, night.pulse)
-    sound = np.setdiff1d(live, corrupt)
+    sound, corrupt, orphans = checks.sort_rows(index, file, night.pulse)
     sample = np.random.default_rng(int(night.now.timestamp())).permutation(sound)[:_SAMPLE]
     has_drifted = len(checks.drifted_rows(index, file, embedder, np.sort(sample))[0]) > 0
-    suspects, mended = live if has_drifted else corrupt, 0
+    suspects, mended = np.union1d(sound, corrupt) if has_drifted else corrupt, 0
     found = Counter({"corrupt vector": len(corrupt), "orphaned vector": len(orphans)})
     found["damaged code file"] = int(file.has_damaged_codes())
     for start in range(0, len(suspects), _CHUNK):

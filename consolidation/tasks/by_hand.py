@@ -12,7 +12,7 @@ from nightfold.consolidation.manager.requests import make_way
 from nightfold.consolidation.manager.signals import call_under_way
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.tasks import history
-from nightfold.consolidation.tasks.catalogue import TASKS
+from nightfold.consolidation.tasks.catalogue import TASKS, consolidate
 from nightfold.consolidation.tasks.chore import CHORES, history_line
 from nightfold.consolidation.tasks.task import Skipped, Task
 from nightfold.consolidation.tasks.worker import attempt, describe
@@ -78,6 +78,8 @@ def run_by_hand(store: Store, name: str, *, dry_run: bool = False, progress: Pro
             return history_line(reports[0])
         if dry_run:
             raise Skipped(f"It has no preview, and is {'due' if task.is_due(store) else 'not due'}.")
+        if task.run is consolidate and not task.is_due(store):
+            raise Skipped("No sleep is due. `nightfold sleep` starts one regardless.")
         return task.run(store, progress)
 
     with _turn(store):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from nightfold.consolidation.tasks.chore import CHORES, run_chore
-from nightfold.consolidation.tasks.task import Task
+from nightfold.consolidation.tasks.task import Skipped, Task
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.errors import Conflict, ModelUnavailable, NightfoldError
 from nightfold.memory.progress import Progress
@@ -30,6 +30,10 @@ def sleep_is_due(store: Store) -> bool:
 
 
 def embed_backlog(store: Store, progress: Progress) -> str | None:
+    if store.settings.model in ("", NO_MODEL):
+        raise Skipped("No embedding model is set.")
+    if not store.backlog():
+        raise Skipped("Everything has its vector.")
     if not store.model.wait():
         raise ModelUnavailable(str(store.model.notice))
     done = store.embed(progress, wait=False)

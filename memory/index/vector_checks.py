@@ -38,17 +38,18 @@ def _is_unit(lengths: Vectors) -> Mask:
     return np.isclose(lengths, 1, rtol=0, atol=_LENGTH_ERROR)
 
 
-def misshapen_rows(file: VectorFile, live: Ids, pulse: Callable[[], None]) -> tuple[Ids, Ids]:
-    """Live rows that are no unit vector, and the rows of deleted ids.
+def sort_rows(db: Database, file: VectorFile, pulse: Callable[[], None]) -> tuple[Ids, Ids, Ids]:
+    """Live rows that are a unit vector, those that are not, and the rows of deleted ids.
 
-    Every edit leaves some of the second kind, which search passes over. They count once they are many, or damaged.
+    Every edit leaves some of the last kind, which search passes over. They count once they are many, or damaged.
     """
     lengths = _lengths(file, pulse)
     is_unit = _is_unit(lengths)
-    # Rows that were appended since `live` was read are not dead.
-    dead = np.setdiff1d(np.flatnonzero(lengths[: live.max(initial=0) + 1] != 0), live)
+    live = live_ids(db, file)  # Read second, so that a row which is appended meanwhile cannot look dead.
+    live = live[live < len(lengths)]
+    dead = np.setdiff1d(np.flatnonzero(lengths != 0), live)
     are_many = len(dead) > DEAD_SHARE * (len(dead) + len(live))
-    return live[~is_unit[live]], dead if are_many else dead[~is_unit[dead]]
+    return live[is_unit[live]], live[~is_unit[live]], dead if are_many else dead[~is_unit[dead]]
 
 
 def has_unsound_rows(file: VectorFile) -> bool:

@@ -168,7 +168,8 @@ def test_the_real_tasks_embed_consolidate_and_find_communities(open_studio, sche
     store.save("glaze.md", b"The [[tenmoku]] needs [[iron oxide]].")
     drain(schedule(*catalogue.TASKS, on=store))
     assert results(store)[:2] == [("embedding", "done"), ("consolidation", "done")]
-    assert {result for _, result in results(store)} == {"done"}
+    assert ("communities", "done") in results(store)
+    assert {result for _, result in results(store)} == {"done", "skipped"}  # The chores find a healthy vault.
     assert studio.kept(studio.service.history()[-1])
     assert not any(task.is_due(store) for task in catalogue.TASKS)
 
@@ -186,3 +187,10 @@ def test_a_manual_sleep_under_way_is_no_failure(open_studio):
 def test_a_task_that_could_not_run_is_refused_where_it_is_declared(priority, run, says):
     with pytest.raises(InvalidInput, match=says):
         Task("odd", priority, run, always)
+
+
+def test_a_disabled_task_is_left_out(open_studio, schedule, chores):
+    store = open_studio(model="none", disabled_tasks=["deaf"]).service.store
+    scheduler = schedule(Task("deaf", 3, chores.deaf, always), on=store)
+    scheduler.advance()
+    assert scheduler.current is None and results(store) == []
