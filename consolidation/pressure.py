@@ -19,7 +19,7 @@ from nightfold.memory.times import iso
 
 Level = Literal["rested", "drowsy", "moderate", "heavy"]
 _LEVELS: tuple[tuple[float, Level], ...] = ((0.2, "rested"), (0.4, "drowsy"), (0.7, "moderate"))
-_DEBT_SHARE = 0.5
+DEBT_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def measure_pressure(store: Store) -> Pressure:
     """It reads the index as it stands, opens no note and loads no model."""
     now, settings = store.clock(), store.settings
     waiting, owed = unreplayed(store, now), debt(store)
-    value = 1 - math.exp(-(sum(session.weight for session in waiting) + _DEBT_SHARE * owed) / settings.pressure_tau)
+    value = 1 - math.exp(-(sum(session.weight for session in waiting) + DEBT_SHARE * owed) / settings.pressure_tau)
     level = _level_of(value)
     passed, until = store.state.learned(RHYTHM, "gate_passed"), snoozed_until(store, now)
     gate_open = passed is not None and cron_gate.is_open(settings, datetime.fromtimestamp(passed, UTC), now)

@@ -9,6 +9,8 @@ from nightfold.consolidation.report import Depth
 from nightfold.consolidation.skills.skill import Skill
 from nightfold.memory.sleep_block import Source
 
+Finding = Literal["gap", "conflict", "ignored", "cruft"]
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -19,7 +21,7 @@ class Trial:
     coverage_before: float
     coverage_after: float
     common: int  # Ordinary requests and standing instructions that it was checked against.
-    hurt: int  # Those of them that it goes against. A kept patch has none.
+    hurt: int  # Those of them that it goes against. A kept patch goes against no line, and only rare requests.
     variations: int = 0  # Synthetic ones that it covers. They count towards no figure above.
 
 
@@ -40,7 +42,7 @@ class Patch:
 class Suggestion:
     """A finding that three added lines cannot settle."""
 
-    kind: Literal["gap", "conflict", "ignored", "cruft"]
+    kind: Finding
     subject: str  # The line or lesson that it is about, which stays the same from night to night.
     text: str
     evidence: tuple[Source, ...] = ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,33 +35,35 @@ def find_skills(store: Store) -> tuple[list[Skill], list[str]]:
     skills: dict[str, Skill] = {}
     problems = []
     for setting in store.settings.skills_dirs:
-        folder = store.vault.root / os.path.expanduser(setting)
-        if not os.path.isdir(folder):
-            problems.append(f"skills_dirs names {folder}, which is not a folder.")
+        try:
+            paths = list(_skill_files(store.vault.root / Path(setting).expanduser()))
+        except (OSError, RuntimeError) as error:
+            problems.append(f"Skipped {setting} in skills_dirs: {_cause(error)}.")
             continue
-        for path in _skill_files(folder):
+        for path in paths:
             try:
                 skill = _read(path)
             except (InvalidInput, OSError) as error:
-                problems.append(f"Skipped the skill {path}: {getattr(error, 'strerror', None) or error}.")
+                problems.append(f"Skipped the skill {path}: {_cause(error)}.")
                 continue
             if (first := skills.setdefault(skill.name.lower(), skill)).path != skill.path:
                 problems.append(f"Skipped the skill {path}: {first.path} is also named {skill.name}.")
     return [skills[name] for name in sorted(skills)], problems
 
 
+def _cause(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
 def _skill_files(folder: Path, depth: int = 0) -> Iterator[Path]:
     """Links are followed, since that is how one skill is shared between agents."""
-    try:
-        entries = sorted(folder.iterdir())
-    except OSError:
-        return
+    entries = sorted(folder.iterdir())
     if own := [entry for entry in entries if entry.name.lower() == FILE_NAME.lower()]:
         yield own[0]
     if depth == 0 or (not own and depth < _DEEPEST):  # What lies inside a skill is its material.
         for entry in entries:
-            if entry.name not in _PASSED_OVER and os.path.isdir(entry):
-                yield from _skill_files(entry, depth + 1)
+            with suppress(OSError):  # It is a file, or a folder that may not be read.
+                yield from _skill_files(entry, depth + 1) if entry.name not in _PASSED_OVER else ()
 
 
 def _read(path: Path) -> Skill:

@@ -22,6 +22,8 @@ _SIGNS = re.compile(
 _NOT_SPOKEN = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 # What a person types when turning a tool call down reaches the log inside that call's result.
 _REFUSAL = re.compile(r"The user doesn't want to proceed with this tool use\..{0,400}?the user said:\s*(.+)", re.DOTALL)
+# Opens a skill's text. When a person calls the skill with a slash, the log has no tool call to show it.
+_SKILL_FOLDER = re.compile(r"Base directory for this skill: *(.+)")
 # A line of the wake context, which a hook gave the agent.
 _TOLD = re.compile(r"^- \d{4}-\d\d-\d\d: (.{30,}?)…? \(memory://.*\)$", re.MULTILINE)
 
@@ -80,6 +82,8 @@ class _Log:
         elif isinstance(attachment, dict) and attachment.get("type") == "hook_additional_context":
             given = attachment.get("content")
             self.told.update(_TOLD.findall("\n".join(map(string, given if isinstance(given, list) else [given]))))
+        elif kind == USER and (skill := _skill_loaded(content.fields(message))):
+            self._add_skill(skill, when)
         elif not isinstance(message, dict) or any(record.get(flag) for flag in _NOT_SPOKEN):
             return
         elif kind == USER:
@@ -96,6 +100,11 @@ class _Log:
             self.pieces.extend(Piece(USER, command, when, is_tool=True) for command in commands)
             # A backslash before Enter is how a line break is typed at the prompt.
             self._add_prose(USER, said.replace("\\\n", "\n"), place, when)
+
+    def _add_skill(self, name: str, when: datetime | None) -> None:
+        last = self.pieces[-1].text if self.pieces else ""
+        if not (last.startswith(tool_line("Skill")) and last.endswith(name)):
+            self.pieces.append(Piece(ASSISTANT, tool_line("Skill", name), when, is_tool=True))
 
     def _add_task(self, prompt: str, when: datetime | None) -> None:
         if prompt:
@@ -121,6 +130,11 @@ class _Log:
     def _add_prose(self, speaker: str, text: str, place: str, when: datetime | None) -> None:
         if text := tidy(text, lambda problem: self.source.warn(f"{place}: {problem}"), drop_pasted=speaker == USER):
             self.pieces.append(Piece(speaker, text, when))
+
+
+def _skill_loaded(message: Record) -> str:
+    opening = content.text_of(next(content.blocks(message.get("content")), {}))
+    return PureWindowsPath(folder[1].strip()).name if (folder := _SKILL_FOLDER.match(opening)) else ""
 
 
 def _said_in_result(block: Record, record: Record) -> str:

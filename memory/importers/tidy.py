@@ -30,6 +30,7 @@ _CODE_OR_SHELL_TEST = re.compile(
 )
 _LIST_OR_HEADING = re.compile(r" {0,8}(?:[-*•]|\d+[.)]|#{1,6}) [^\s]")
 _SENTENCE = re.compile(r"[^\W\d_][^\W_]*+[,.:?!'’]?(?:\S*+ [^\W\d_]++[,.:?!]?(?= |$)){3}")
+_SKILL_FILE = re.compile(r"\S*([/\\][\w.-]{1,64}[/\\]SKILL\.md)")
 _MACHINE_MARKS = re.compile(r"^(?:[ \t]{2}|[-+>E] {2}|[+@$])|[=_{}();|<>\\/]")
 
 
@@ -59,6 +60,8 @@ def one_line(text: str, limit: int) -> str:
 def tool_line(name: str, detail: str = "") -> str:
     first, _, rest = detail.strip().partition("\n")
     detail = f"{first} …" if rest else first
+    if len(f"{name}: {detail}") > MAX_TOOL_CHARACTERS and (skill := _SKILL_FILE.fullmatch(detail)):
+        detail = f"…{skill[1]}"  # Cutting the end would lose the skill's name.
     return TOOL_PREFIX + one_line(f"{name}: {detail}" if detail else name, MAX_TOOL_CHARACTERS)
 
 

@@ -102,3 +102,19 @@ def test_a_warm_up_is_skipped(desk, prompt):
     report = desk.run()
     assert not report.sessions
     assert "warm-up" in report.skipped[0].reason
+
+
+LOADED = user([{"type": "text", "text": "Base directory for this skill: /x/skills/glaze\n\nStir."}], isMeta=True)
+
+
+@pytest.mark.parametrize(
+    ("records", "line"),
+    [
+        ([user("<command-name>/glaze</command-name>"), LOADED], "Skill: glaze"),
+        ([call("Skill", skill="pots:glaze"), result("Launching skill"), LOADED], "Skill: pots:glaze"),
+        ([call("Read", file_path=f"{'/plugins' * 20}/glaze/SKILL.md")], "Read: …/glaze/SKILL.md"),
+    ],
+)
+def test_a_loaded_skill_leaves_its_name_once_and_not_its_text(desk, records, line):
+    said = desk.said(desk.take("abc.jsonl", log(user("Dip the mugs."), *records)))
+    assert said == [("user", "Dip the mugs."), ("assistant", f"> Tool: {line}")]

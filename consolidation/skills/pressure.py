@@ -1,0 +1,92 @@
+"""How much each skill needs a cycle, from its use in the sessions since its last one."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from nightfold.consolidation.marks import fingerprint
+from nightfold.consolidation.pressure import DEBT_SHARE
+from nightfold.consolidation.report import Depth
+from nightfold.consolidation.skills.skill import Skill, find_skills
+from nightfold.consolidation.skills.uses import read_session, skills_in
+from nightfold.memory.sessions import TRANSCRIPT
+from nightfold.memory.store import Store
+
+TAU = "skill_tau"  # By skill. Without one, `pressure_tau` holds.
+SCANNED = "skill_uses_seen"  # By session path: the version that was read, and how often it uses each skill.
+SLEPT = "skill_sessions_seen"  # By skill: its checksum, and those of its sessions, at its last cycle.
+DEBT = "skill_debt_seen"  # By skill: the sum of its pressures in the sleeps that passed it over.
+TARGETS: dict[Depth, int | None] = {"micro": 1, "light": 3, "standard": 5, "deep": None}
+DUE = 0.2
+_FURTHER_USE, _MOST_USES = 0.25, 5  # A session weighs 1, and a little more for each further turn that uses the skill.
+_SESSIONS = f"""SELECT path, checksum, coalesce((SELECT max(time) FROM passages WHERE note_id = notes.id), modified)
+    AS spoken FROM notes WHERE kind = '{TRANSCRIPT}' ORDER BY spoken DESC, path"""
+# A server asks every minute, and only a sleep writes to state.db.
+_scanned_here: WeakKeyDictionary[Store, dict[str, Any]] = WeakKeyDictionary()
+
+
+class Use(NamedTuple):
+    path: str
+    checksum: str
+    spoken: float
+    is_new: bool
+
+
+@dataclass(frozen=True)
+class SkillPressure:
+    skill: Skill
+    value: float  # From 0 to 1.
+    debt: float
+    tau: float
+    uses: tuple[Use, ...]  # Every session that uses it, the latest first.
+
+    @property
+    def urgency(self) -> float:
+        return self.value + DEBT_SHARE * self.debt
+
+
+def scan(store: Store, skills: Sequence[Skill], pulse: Callable[[], None] = lambda: None) -> dict[str, Any]:
+    """The values for SCANNED. Only a session that is new to these skills is read."""
+    names = fingerprint(" ".join(f"{skill.name} {skill.path.parent.name}" for skill in skills))
+    known = store.state.all_learned(SCANNED) | _scanned_here.get(store, {})
+    scanned = {}
+    for path, checksum, spoken in store.index.rows(_SESSIONS):
+        entry = known.get(path)
+        if not entry or (entry["checksum"], entry["names"]) != (checksum, names):
+            pulse()
+            turns = session.turns if (session := read_session(store, path)) else ()
+            uses = Counter(skill.name for turn in turns for skill in skills_in(turn, skills))
+            entry = {"checksum": checksum, "names": names, "spoken": spoken, "uses": dict(uses)}
+        scanned[path] = entry
+    _scanned_here[store] = scanned
+    return scanned
+
+
+def measure(store: Store, skills: Sequence[Skill], scanned: dict[str, Any] | None = None) -> list[SkillPressure]:
+    """The most urgent first. It loads no model."""
+    scanned = scan(store, skills) if scanned is None else scanned
+    return sorted((_pressure_of(store, skill, scanned) for skill in skills), key=lambda each: -each.urgency)
+
+
+def _pressure_of(store: Store, skill: Skill, scanned: dict[str, Any]) -> SkillPressure:
+    slept = store.state.learned(SLEPT, skill.name) or {"checksum": skill.checksum, "sessions": {}}
+    uses, weight = [], 0.0
+    for path, entry in scanned.items():
+        if count := min(entry["uses"].get(skill.name, 0), _MOST_USES):
+            seen = slept["sessions"].get(path)
+            uses.append(Use(path, entry["checksum"], entry["spoken"], seen != entry["checksum"]))
+            weight += uses[-1].is_new * (_FURTHER_USE if seen else 1 + _FURTHER_USE * (count - 1))
+    weight += bool(uses) and slept["checksum"] != skill.checksum  # An edit outdates the patches that wait.
+    tau = store.state.learned(TAU, skill.name) or store.settings.pressure_tau
+    debt = store.state.learned(DEBT, skill.name) or 0.0
+    return SkillPressure(skill, 1 - math.exp(-weight / tau), debt, tau, tuple(uses))
+
+
+def is_due(store: Store) -> bool:
+    skills, _ = find_skills(store)
+    return bool(skills) and any(each.value and each.urgency >= DUE for each in measure(store, skills))

@@ -1,0 +1,101 @@
+"""Takes the skills under most pressure through a cycle each, and sends patches and suggestions to review."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from nightfold.consolidation.night import Changes, Night, Outcome, Step
+from nightfold.consolidation.review.proposal import PROPOSALS
+from nightfold.consolidation.skills import ledger
+from nightfold.consolidation.skills.audit import Audit, turns_of
+from nightfold.consolidation.skills.cycle import Cycle
+from nightfold.consolidation.skills.gathering import FEW, gather
+from nightfold.consolidation.skills.likeness import Likeness
+from nightfold.consolidation.skills.pressure import DEBT, SCANNED, SLEPT, TARGETS, SkillPressure, measure, scan
+from nightfold.consolidation.skills.rem import Rem
+from nightfold.consolidation.skills.skill import Skill, find_skills
+from nightfold.memory.errors import NotFound
+from nightfold.memory.wording import counted, listed
+
+OFFERED = "skill_offers_seen"  # By skill: each line that was proposed, with the corrections that it was for.
+_MOST_SUGGESTIONS = 5
+
+
+def skill_sleep(night: Night) -> Outcome:
+    return _sleep(night, None)
+
+
+def nap_of(name: str) -> Step:
+    """The step for one skill alone, whatever its pressure."""
+
+    def skill_sleep(night: Night) -> Outcome:
+        return _sleep(night, name)
+
+    return skill_sleep
+
+
+def _sleep(night: Night, only: str | None) -> Outcome:
+    store = night.store
+    if not store.settings.skills_dirs:
+        return Outcome("skills_dirs is not set", skipped=True)
+    skills, problems = find_skills(store)
+    night.report.warnings += problems
+    if only and all(skill.name.lower() != only.lower() for skill in skills):
+        raise NotFound(f"No skill is named {only}. skills_dirs holds {listed([s.name for s in skills] or ['none'])}.")
+    if not skills:
+        return Outcome("skills_dirs holds no usable SKILL.md", skipped=True)
+    scanned = scan(store, skills, night.pulse)
+    ranked = measure(store, skills, scanned)
+    if only:
+        waiting = [each for each in ranked if each.skill.name.lower() == only.lower()]
+    else:
+        waiting = [each for each in ranked if each.value or (night.since and each.uses)]
+    if not waiting:
+        return Outcome("no skill has been used since its last cycle", skipped=True)
+    changes, stored = Changes(), store.state.all_learned(SCANNED)
+    changes.learned = {(SCANNED, p): scanned.get(p) for p in scanned | stored if scanned.get(p) != stored.get(p)}
+    targets = waiting[: TARGETS[night.report.depth]]
+    for passed_over in waiting[len(targets) :]:
+        changes.learned[DEBT, passed_over.skill.name] = round(passed_over.debt + passed_over.value, 3)
+    for done, target in enumerate(targets):
+        night.progress("Reviewing skills", done, len(targets))
+        ledger.enter(night, changes, _cycle(night, changes, target, skills))
+    return Outcome(_summary(changes, targets), changes)
+
+
+def _cycle(night: Night, changes: Changes, target: SkillPressure, skills: Sequence[Skill]) -> Cycle:
+    skill = target.skill
+    offered = night.learned(OFFERED, skill.name) or {}
+    gathered = gather(night, target, skills, {uri for quotes in offered.values() for uri, _ in quotes})
+    likeness = Likeness(skill, night.embedder if gathered.corrected else None)
+    audit = Audit(skill, gathered, likeness, offered, night.pulse)
+    rem = Rem(night, audit, offered, is_thin=gathered.corrected < FEW)
+    rem.run()
+    cruft, needless = audit.cruft()
+    sessions = {use.path: use.checksum for use in target.uses}
+    changes.learned[SLEPT, skill.name] = {"checksum": skill.checksum, "sessions": sessions}
+    changes.learned |= {(OFFERED, skill.name): rem.offered or None, (DEBT, skill.name): None}
+    notes = [f"looked further back, at {counted(gathered.older, 'session')}"] * bool(gathered.older)
+    notes += ["synthetic variations"] * any(patch.synthetic for patch in rem.patches)
+    return Cycle(
+        skill,
+        night.report.depth,
+        fragments_scanned=len(gathered.fragments),
+        fragments_survived=len(turns_of(audit.corrections)),
+        dreams_generated=rem.generated,
+        patches_tested=rem.tested,
+        patches_passed_eval=rem.passed,
+        pressure_before=round(target.value, 3),
+        pressure_after=0.0,
+        coverage=round(audit.coverage(), 3),
+        cruft=round(cruft, 3),
+        patches=tuple(rem.patches),
+        suggestions=(*audit.ignored(), *rem.suggestions, *needless)[:_MOST_SUGGESTIONS],
+        notes="; ".join(notes),
+    )
+
+
+def _summary(changes: Changes, targets: Sequence[SkillPressure]) -> str:
+    kinds = [value["kind"] for (topic, _), value in changes.learned.items() if topic == PROPOSALS and value]
+    found = [counted(kinds.count("patch"), "patch", "patches"), counted(kinds.count("suggestion"), "suggestion")]
+    return f"{listed([each.skill.name for each in targets])}: {listed(found)} for review"
