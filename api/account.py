@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from nightfold.memory.importers import ImportReport
 
 _MOST_LISTED = 8
+_PLURALS = {"alias": "aliases", "patch": "patches", "stale": "stale names"}
 _TOLD_ELSEWHERE = ("synaptic_pruning", "episodic_consolidation", "dream", "wal_journal")
 
 
@@ -142,7 +143,7 @@ def _trashed(report: Report) -> Iterator[str]:
 def _for_review(report: Report) -> Iterator[str]:
     if report.proposals and report.status != "undone":
         kinds = Counter(proposal.kind for proposal in report.proposals)
-        parts = listed([counted(count, kind, "aliases" if kind == "alias" else None) for kind, count in kinds.items()])
+        parts = listed([counted(count, kind, _PLURALS.get(kind)) for kind, count in kinds.items()])
         yield f"{'Would leave' if report.dry_run else 'Left'} for `nightfold review`: {parts}."
 
 
@@ -206,6 +207,7 @@ def describe_undo(undone: Undone) -> str:
         [
             f"Undid {undone.run_id}: removed {counted(len(undone.removed), 'note')}, restored {len(undone.restored)}, "
             f"and took back changes to {counted(undone.edges, 'edge')}.",
+            *(f"Restored {path}" for path in undone.files),
             *(f"Left alone, because it was edited since: {uri}" for uri in undone.left_alone),
         ]
     )

@@ -36,7 +36,8 @@ _NEWEST_LINKS = f"""SELECT links.target, source.path, target.path, (
     CROSS JOIN notes source ON source.id = links.note_id CROSS JOIN notes target ON target.id = {TARGET}
     WHERE target.id != source.id AND target.kind != '{DISTILLED}'"""
 _NEWEST_OPENINGS = f"""SELECT text, path FROM notes JOIN passages ON note_id = notes.id
-    WHERE kind = 'transcript' AND position = 0 ORDER BY notes.id DESC LIMIT {_OPENINGS}"""
+    WHERE kind = 'transcript' AND position = 0 AND path NOT GLOB 'thinking/chat/*'  -- Stale chat may be archived.
+    ORDER BY notes.id DESC LIMIT {_OPENINGS}"""
 
 
 @dataclass(frozen=True)
