@@ -14,7 +14,7 @@ from nightfold.memory.wikilinks import without_brackets
 MOST_WORDS = 24
 _SPELT_OUT = (
     (r"\b(?:can'?t|cannot)\b", "can not"),
-    (r"\b(do|does|did|is|are|was|were|has|have|should|must)n'?t\b", r"\1 not"),
+    (r"\b(do|does|did|is|are|was|were|has|have|should|must|could|would)n'?t\b", r"\1 not"),
     (r"\b(you|we|they)'re\b", r"\1 are"),
     (r"\b(you|we|i|should)'ve\b", r"\1 have"),
     (r"\b(there|where|that|what)'?s\b|\b(it)'s\b", r"\1\2 is"),
@@ -26,7 +26,7 @@ _BREAK = re.compile(r"(,\s+|[;:]\s+|\s+[-–—]+\s+|—|\s+(?=(?:and|but|so) (?
 _CONDITION = re.compile(r"(?i)(?:when(?:ever)?|before|after|if|once|for (?:every|each|all|any)|(?:in|on) every) ")
 _CONTINUES = re.compile(r"(?i)(?:not|never|instead|rather|and|or|then|with|including|unless|even|especially|like)\b")
 _FINITE = re.compile(
-    r"(?i)^(?:and |but |so )?(?:i|we|you|it|they|that|this|why|what)\b|\b(?:is|are|was|were|can|will)\b"
+    r"(?i)^(?:and |but |so )?(?:i|we|you|it|they|that|this|why|what|how)\b|\b(?:is|are|was|were|can|will)\b"
 )
 _PREPOSITIONS = "in|into|on|to|from|with|as|under|at|by"
 _REASON = re.compile(r"(?i),? (?:because|bc|since|otherwise|so that|so|or else|which)\b.*")
@@ -57,9 +57,11 @@ def readings(sentence: str) -> Iterator[Reading]:
         elif framed := _framed(clause) or (is_standing and not _has_verb(clause) and _framed(f"remember to {clause}")):
             instruction, force = framed
             is_rule = is_standing or (force == "norm" and re.search(r"(?i)\b(?:always|never|every|all)\b", clause))
+            if force == "norm" and re.match(r"(?i)th(?:e|is|at) .* should ", clause):
+                force = "doubt"  # It may be a wish for this one piece of work.
             gist = _REASON.sub("", instruction) + condition
             # "Did you delete it?" may ask for that, or for the opposite.
-            wordings = () if re.match(r"(?i)(?:did|have) you ", clause) else _wordings(gist)
+            wordings = () if force == "remark" or re.match(r"(?i)(?:did|have) you ", clause) else _wordings(gist)
             yield Reading(gist, "rule" if is_rule else force, wordings)
             condition = ""
         else:

@@ -13,7 +13,7 @@ from nightfold.consolidation.skills.skill import Skill
 from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.phrases.lexicon import uses_per_million
 
-AKIN = 0.5
+AKIN = 0.46
 _SAID = 0.75  # The share of a correction's words that a line must have, to say it.
 _SAME_MEANING = 0.8
 _SYNONYM = 0.62  # The cosine between two single words.
