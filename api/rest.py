@@ -117,7 +117,8 @@ class _PageRoute(_ExplainedRoute):
     """For people: its errors are pages, a signed-in browser may use it, and the OpenAPI document leaves it out."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"include_in_schema": False})
+        options["include_in_schema"] = False
+        super().__init__(*arguments, **options)
 
 
 def _add_tool_routes(app: FastAPI, service: Nightfold) -> None:

@@ -15,6 +15,7 @@ from nightfold.consolidation.steps.manifold_consolidation import manifold_consol
 from nightfold.consolidation.steps.proactive_interference import proactive_interference
 from nightfold.consolidation.steps.procedural_crystallization import procedural_crystallization
 from nightfold.consolidation.steps.search_association import search_association
+from nightfold.consolidation.steps.self_tuning import self_tuning
 from nightfold.consolidation.steps.skill_sleep import skill_sleep
 from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
 from nightfold.consolidation.steps.soul_drift_refusion import soul_drift_refusion
@@ -47,5 +48,6 @@ RECIPE: tuple[Step, ...] = (
     link_fitting,
     skill_sleep,
     dream,
+    self_tuning,
     wal_journal,
 )

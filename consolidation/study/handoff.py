@@ -27,6 +27,7 @@ def handoff(store: Store, progress: Progress) -> Iterator[tuple[str | None, Prog
     if read_status(store).current_task != TASK:
         yield None, progress
         return
+    renewed = 0.0
 
     def renewing(activity: str, done: int, total: int) -> None:
         nonlocal renewed

@@ -26,4 +26,4 @@ def asked_before(store: Store, query: str, pool: Pool, paths: Mapping[int, str])
         path: max(len(stems.intersection(old := words.split())) / (len(stems) * len(old)) ** 0.5 for words in own)
         for path, own in searches.items()
     }
-    return _ODDS * np.array([likeness.get(paths[note], 0.0) for note in pool.notes.tolist()])
+    return np.array([_ODDS * likeness.get(paths[note], 0.0) for note in pool.notes.tolist()])

@@ -65,7 +65,7 @@ def _renamed(reading: Reading, pool: Pool) -> Column:
     renamed = np.zeros((len(pool), len(reading.terms)), np.float32)
     for expansion in reading.expansions:
         holding = _holds(pool.terms, expansion.sequence) | _holds(pool.labels, expansion.sequence)
-        renamed[np.ix_(np.flatnonzero(holding), list(expansion.covers))] = 1
+        renamed[np.ix_(np.flatnonzero(holding), np.array(expansion.covers, np.intp))] = 1
     return renamed
 
 

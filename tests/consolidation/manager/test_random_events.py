@@ -67,7 +67,7 @@ class Events(RuleBasedStateMachine):
         if self.outcome != "answer":
             raise Killed if self.outcome == "crash" else OSError("The agent is down.")
         self.answers[message.message_id] += 1
-        return "Yes."
+        return "Yes.", []
 
     @initialize(servers=st.integers(1, 2))
     def begin(self, servers):
