@@ -2,6 +2,6 @@
 
 from nightfold.api.service import Nightfold
 from nightfold.memory.errors import NightfoldError
-from nightfold.memory.thinking import Thought
+from nightfold.memory.reasoning.thinking import Thought
 
 __all__ = ["Nightfold", "NightfoldError", "Thought"]

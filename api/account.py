@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from nightfold.consolidation.journalling.undo import Undone
 from nightfold.consolidation.other_work import told_work
 from nightfold.consolidation.report import Report
-from nightfold.consolidation.undo import Undone
 from nightfold.memory.times import stamp
 from nightfold.memory.vault import stem_of
 from nightfold.memory.wording import clipped, counted, listed
 
 if TYPE_CHECKING:
-    from nightfold.consolidation.pressure import Pressure
+    from nightfold.consolidation.rhythm.pressure import Pressure
     from nightfold.memory.importers import ImportReport
 
 _MOST_LISTED = 8

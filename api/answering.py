@@ -20,7 +20,7 @@ from nightfold.consolidation.chat.webhook import Webhook
 from nightfold.consolidation.llm.answering import llm_answer
 from nightfold.consolidation.llm.client import open_llm
 from nightfold.consolidation.manager import board
-from nightfold.consolidation.prime import read_prime
+from nightfold.consolidation.resuming.prime import read_prime
 from nightfold.memory.errors import InvalidInput, NightfoldError
 from nightfold.memory.progress import Paused
 from nightfold.memory.search.query import MAX_QUERY_CHARACTERS

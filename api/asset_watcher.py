@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from nightfold.memory.assets import KINDS, asset_files, user_folder
+from nightfold.memory.reasoning.assets import KINDS, asset_files, user_folder
 from nightfold.memory.store import Store
 
 

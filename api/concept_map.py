@@ -8,7 +8,7 @@ from __future__ import annotations
 from nightfold.api.web.drawing import Frame, draw
 from nightfold.api.web.scenes import Atlas
 from nightfold.api.web.site import FOLDER
-from nightfold.memory.communities import open_communities
+from nightfold.memory.concepts.communities import open_communities
 from nightfold.memory.store import Store
 
 _WIDTH = 720  # About that of a chat's column.

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from nightfold.api.account import describe_night
 from nightfold.api.service import Nightfold
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.progress import Progress
-from nightfold.memory.wikilinks import without_brackets
 
 QUESTION = "Why were riders charged twice?"
 _BUDGET_WORDS = 70

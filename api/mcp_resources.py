@@ -15,8 +15,8 @@ from mcp.shared.exceptions import MCPError
 
 from nightfold.api.asset_watcher import AssetWatcher, watch_assets
 from nightfold.api.failures import explain
-from nightfold.memory.assets import CATALOG, KINDS, read_resource
 from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.reasoning.assets import CATALOG, KINDS, read_resource
 from nightfold.memory.store import Store
 
 CONCEPT_MAP = "ui://maenifold/concept-map"

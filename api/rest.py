@@ -27,8 +27,8 @@ from nightfold.api.service import Nightfold
 from nightfold.api.tools import find_tool
 from nightfold.api.web import pages, sign_in
 from nightfold.api.web.site import render
+from nightfold.consolidation.journalling.undo import Undone
 from nightfold.consolidation.report import Depth, Report
-from nightfold.consolidation.undo import Undone
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
 
 _STATUS = {InvalidInput: 400, NotFound: 404, Conflict: 409}

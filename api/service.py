@@ -11,32 +11,34 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from nightfold.api.upkeep import BackgroundUpkeep, Upkeep
+from nightfold.consolidation.journalling.undo import Undone, undo_run
 from nightfold.consolidation.manager.gpu import attach_gate
 from nightfold.consolidation.manager.requests import make_way
 from nightfold.consolidation.other_work import with_other_work
 from nightfold.consolidation.report import Depth, Report
 from nightfold.consolidation.runs import list_runs, load_run
 from nightfold.consolidation.sleeper import Sleeper, start_sleeper
-from nightfold.consolidation.undo import Undone, undo_run
-from nightfold.memory import activity, context, notes, times
-from nightfold.memory.concept_graph import ConceptGraph
+from nightfold.memory import times
+from nightfold.memory.concepts import context
+from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.filing import activity, notes
 from nightfold.memory.index.sync import SyncReport
 from nightfold.memory.progress import Progress, silent
+from nightfold.memory.reasoning.thinking import Thought, ThoughtSaved, add_thought
 from nightfold.memory.recalls import record_recall
 from nightfold.memory.search.query import HYBRID, Filters, Query
 from nightfold.memory.search.recall import Recollection, recall_passages
 from nightfold.memory.search.results import SearchResults, search_notes
 from nightfold.memory.store import Store
-from nightfold.memory.thinking import Thought, ThoughtSaved, add_thought
 
 if TYPE_CHECKING:
     from nightfold.api.companions import Companions
     from nightfold.api.tools.declare import Reply
-    from nightfold.consolidation.corrections import Amended
     from nightfold.consolidation.manager.manager import Manager
-    from nightfold.consolidation.probes import Probe
+    from nightfold.consolidation.proof.probes import Probe
+    from nightfold.consolidation.review.corrections import Amended
     from nightfold.consolidation.review.proposal import Proposal
     from nightfold.consolidation.tasks.by_hand import TaskResult, TaskStanding
     from nightfold.memory.importers import ImportReport
@@ -296,22 +298,22 @@ class Nightfold:
 
     def correct(self, correction: str, words: str = "", *, identifier: str = "", line: int | None = None) -> Amended:
         """Replace one of sleep's statements, named by some of its words or by its note and line."""
-        from nightfold.consolidation.corrections import correct
-        from nightfold.consolidation.statement_lookup import find_statement
+        from nightfold.consolidation.review.corrections import correct
+        from nightfold.consolidation.review.statement_lookup import find_statement
 
         with self._writing():
             return correct(self.store, find_statement(self.store, words, identifier, line), correction)
 
     def forget(self, words: str = "", *, identifier: str = "", line: int | None = None) -> Amended:
         """Remove one of sleep's statements for good."""
-        from nightfold.consolidation.corrections import forget
-        from nightfold.consolidation.statement_lookup import find_statement
+        from nightfold.consolidation.review.corrections import forget
+        from nightfold.consolidation.review.statement_lookup import find_statement
 
         with self._writing():
             return forget(self.store, find_statement(self.store, words, identifier, line))
 
     def pin_probe(self, query: str, identifier: str) -> Probe:
-        from nightfold.consolidation.probes import pin_probe
+        from nightfold.consolidation.proof.probes import pin_probe
 
         self.upkeep.catch_up()
         return pin_probe(self.store, query, identifier)

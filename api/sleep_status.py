@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from nightfold.consolidation.manager.board import read_status
-from nightfold.consolidation.pressure import measure_pressure
-from nightfold.consolidation.prime import prime_written
+from nightfold.consolidation.resuming.prime import prime_written
+from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.memory.times import iso
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 
-from nightfold.consolidation.journal import finish_commits
+from nightfold.consolidation.journalling.journal import finish_commits
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.index.sync import SyncReport
 from nightfold.memory.index.watcher import OFF, Watcher

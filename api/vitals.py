@@ -16,10 +16,10 @@ from nightfold.consolidation.chat.queue import queue_depth
 from nightfold.consolidation.llm.meter import tokens_spent
 from nightfold.consolidation.llm.setbacks import outage
 from nightfold.consolidation.manager.board import last_activity, read_status, servers
-from nightfold.consolidation.pressure import measure_pressure
-from nightfold.consolidation.prime import prime_path, prime_written
 from nightfold.consolidation.report import Report
+from nightfold.consolidation.resuming.prime import prime_path, prime_written
 from nightfold.consolidation.review.inbox import waiting
+from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.consolidation.runs import list_runs
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.store import Store

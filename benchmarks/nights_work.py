@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import wraps
 
 from nightfold.consolidation.night import Night, Outcome, Step
-from nightfold.consolidation.ranking_topics import RANKING_TOPICS
+from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.recipe import RECIPE
 from nightfold.memory.store import Store
 

@@ -16,9 +16,9 @@ from nightfold.consolidation.review.inbox import waiting
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.proactive_interference import proactive_interference
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.memory import frontmatter
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.sessions import render_turn
 from nightfold.memory.search.superseded import REPLACED
-from nightfold.memory.sessions import render_turn
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
 

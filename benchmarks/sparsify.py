@@ -16,7 +16,7 @@ import networkx as nx
 from nightfold.graph.aliases import Variants
 from nightfold.graph.downscale import Pair, pair_of
 from nightfold.graph.sparsify import redundant_edges
-from nightfold.memory.aliases import english
+from nightfold.memory.concepts.aliases import english
 
 _STRONGEST = 10
 _SEEDS = 5

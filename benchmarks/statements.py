@@ -16,7 +16,7 @@ from nightfold.consolidation.distil.classifier import NOISE, fit, shipped_exampl
 from nightfold.consolidation.distil.features import plain
 from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder
 from nightfold.memory.embedding.onnx import OnnxEmbedder, find_export
-from nightfold.memory.sessions import TRANSCRIPT, Session, Turn, parse_session
+from nightfold.memory.markdown.sessions import TRANSCRIPT, Session, Turn, parse_session
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDS = 5

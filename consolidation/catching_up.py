@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.journal import finish_commits
+from nightfold.consolidation.journalling.journal import finish_commits
 from nightfold.consolidation.night import Night
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 
-from nightfold.memory.wikilinks import without_brackets
+from nightfold.memory.markdown.wikilinks import without_brackets
 
 REPLAYED = "replayed"  # By session path: the version replayed, and the statements seen in it.
 WAITING = "waiting"  # By fingerprint: statements that are not in a note yet.

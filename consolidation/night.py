@@ -12,14 +12,14 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 from nightfold.consolidation.pausable import PausableEmbedder
-from nightfold.consolidation.ranking_topics import RANKING_TOPICS
+from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.remembering import RememberingEmbedder
 from nightfold.consolidation.report import FULL_DEPTHS, Phase, Recall, Report
 from nightfold.graph.downscale import Pair, Strength
 from nightfold.memory.embedding.model import Embedder, Vectors
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.progress import Progress
-from nightfold.memory.revisions import Revision
-from nightfold.memory.sleep_block import Entry
 from nightfold.memory.store import Store
 
 if TYPE_CHECKING:

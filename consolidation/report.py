@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 
 Depth = Literal["micro", "light", "standard", "deep"]
 FULL_DEPTHS = ("standard", "deep")  # Those that reach slow wave and REM.

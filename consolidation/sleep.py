@@ -14,13 +14,13 @@ from nightfold.consolidation.bookmark import Bookmark, Request, load_request, sa
 from nightfold.consolidation.catching_up import catch_up
 from nightfold.consolidation.cycles import CYCLES, plan
 from nightfold.consolidation.night import Night, StartOver, Step
-from nightfold.consolidation.pressure import measure_pressure, relieve
 from nightfold.consolidation.recipe import RECIPE
 from nightfold.consolidation.report import FULL_DEPTHS, Depth, Report, RunProgress
+from nightfold.consolidation.rhythm.pressure import measure_pressure, relieve
+from nightfold.consolidation.rhythm.unreplayed import Unreplayed, unreplayed
 from nightfold.consolidation.runs import end_unfinished, forget_bookmark, new_run_id, paused_run, save_run, sole_sleeper
 from nightfold.consolidation.stage import cause_of, run_stage
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.consolidation.unreplayed import Unreplayed, unreplayed
 from nightfold.memory.errors import Conflict, InvalidInput
 from nightfold.memory.progress import Paused, Progress, silent
 from nightfold.memory.store import Store

@@ -5,10 +5,10 @@ from __future__ import annotations
 import logging
 
 from nightfold.consolidation.cycles import Stage, why_needless
-from nightfold.consolidation.forgotten import withhold
 from nightfold.consolidation.night import Night, StartOver
+from nightfold.consolidation.proof.reverts import why_resting, why_reverted
 from nightfold.consolidation.report import StepReport, StepStatus
-from nightfold.consolidation.reverts import why_resting, why_reverted
+from nightfold.consolidation.review.forgotten import withhold
 from nightfold.consolidation.steps.wal_journal import wal_journal
 
 _log = logging.getLogger(__name__)

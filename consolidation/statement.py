@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 
 __all__ = ["Kind", "Source", "Statement"]
 

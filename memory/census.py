@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from nightfold.memory.community_refresh import current_summary
-from nightfold.memory.concept_graph import edge_count
+from nightfold.memory.concepts.community_refresh import current_summary
+from nightfold.memory.concepts.concept_graph import edge_count
 from nightfold.memory.store import Store
 
 

@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from nightfold.memory.note import SESSION_KINDS
+from nightfold.memory.markdown.note import SESSION_KINDS
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
 

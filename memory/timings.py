@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 from nightfold.graph.neighbourhood import strongest
-from nightfold.memory.concept_graph import ConceptGraph
+from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import NightfoldError
-from nightfold.memory.notes import peek_note
+from nightfold.memory.filing.notes import peek_note
 from nightfold.memory.search.query import FULL_TEXT, HYBRID, SEMANTIC, Query
 from nightfold.memory.search.recall import recall_passages
 from nightfold.memory.search.results import search_notes

@@ -71,8 +71,8 @@ def snooze(
     as_json: AsJson = False,
 ) -> None:
     """Put off automatic sleep. The time is owed as debt, which deepens the next one."""
-    from nightfold.consolidation import snooze as snoozing
-    from nightfold.consolidation.pressure import measure_pressure
+    from nightfold.consolidation.rhythm import snooze as snoozing
+    from nightfold.consolidation.rhythm.pressure import measure_pressure
 
     if cancel and duration is not None:
         raise InvalidInput("Give a duration or --cancel, not both.")

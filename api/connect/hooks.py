@@ -32,7 +32,9 @@ def answer(event: str, stdin: BinaryIO, vault: Path) -> str:
     if not in_scope(load_settings(state_folder), project, working):
         return ""
     if event == "session-start":
-        from nightfold.consolidation.waking import project_context  # The other hooks need none of what it imports.
+        from nightfold.consolidation.resuming.waking import (
+            project_context,  # The other hooks need none of what it imports.
+        )
 
         with closing(Store(vault)) as store:
             text = project_context(store, project.name or project.anchor).replace(f"</{_TAG}", f"</ {_TAG}")

@@ -9,9 +9,9 @@ from functools import partial
 from nightfold.api.discord.sending import Post
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.runs import IS_SLEEP, load_run
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import clipped, counted
 
 _SETTLED = "discord_findings"

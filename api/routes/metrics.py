@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from nightfold.api.service import Nightfold
 from nightfold.consolidation.chat.queue import queue_depth
 from nightfold.consolidation.manager import board
-from nightfold.consolidation.pressure import measure_pressure
+from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.memory.store import Store
 
 _STATES = ("active", "drowsy", "asleep", "dreaming", "distracted", "offline")

@@ -9,9 +9,9 @@ from typing import Annotated
 from nightfold.api.asset_watcher import WATCHERS
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.memory.asset_copies import update_copies
-from nightfold.memory.assets import KINDS, find_asset, kind_of, load_assets, read_resource
 from nightfold.memory.errors import Conflict
+from nightfold.memory.reasoning.asset_copies import update_copies
+from nightfold.memory.reasoning.assets import KINDS, find_asset, kind_of, load_assets, read_resource
 
 _PAGE_SIZE, _MOST_WARNINGS = 100, 20
 _HOW_TO_ADOPT = {

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.memory import concept_repair
-from nightfold.memory.concept_repair import Repair, RepairReport
-from nightfold.memory.concept_variants import GROUPS, find_variants, suggest_merges
+from nightfold.memory.concepts import concept_repair
+from nightfold.memory.concepts.concept_repair import Repair, RepairReport
+from nightfold.memory.concepts.concept_variants import GROUPS, find_variants, suggest_merges
 from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import clipped, counted
 

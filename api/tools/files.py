@@ -7,12 +7,12 @@ from typing import Annotated, Any
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
 from nightfold.api.tools.notes import Identifier
-from nightfold.memory import trash
-from nightfold.memory.backlinks import links_of_note
 from nightfold.memory.errors import InvalidInput
-from nightfold.memory.listing import Listed, list_folder
-from nightfold.memory.lookup import resolve
-from nightfold.memory.moving import move_note
+from nightfold.memory.filing import trash
+from nightfold.memory.filing.backlinks import links_of_note
+from nightfold.memory.filing.listing import Listed, list_folder
+from nightfold.memory.filing.lookup import resolve
+from nightfold.memory.filing.moving import move_note
 from nightfold.memory.times import iso
 from nightfold.memory.vault import stem_of, uri_of
 from nightfold.memory.wording import counted

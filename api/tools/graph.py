@@ -10,12 +10,12 @@ from nightfold.api.tools.declare import Reply, about, tool
 from nightfold.api.upkeep import BackgroundUpkeep
 from nightfold.graph.mermaid import flowchart
 from nightfold.graph.neighbourhood import outline
-from nightfold.memory.abandonment import abandon_idle_sessions
 from nightfold.memory.census import mention_count, take_census
-from nightfold.memory.communities import open_communities
-from nightfold.memory.community_refresh import prepare_communities, refresh_communities
-from nightfold.memory.concept_graph import ConceptGraph
-from nightfold.memory.context import Context, Relation, concept_named, links_among, similar_concepts
+from nightfold.memory.concepts.communities import open_communities
+from nightfold.memory.concepts.community_refresh import prepare_communities, refresh_communities
+from nightfold.memory.concepts.concept_graph import ConceptGraph
+from nightfold.memory.concepts.context import Context, Relation, concept_named, links_among, similar_concepts
+from nightfold.memory.reasoning.abandonment import abandon_idle_sessions
 from nightfold.memory.wording import clipped
 
 ConceptName = Annotated[str, about("Without brackets", max_length=500)]

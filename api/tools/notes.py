@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.memory.backlinks import Link, links_of_note
-from nightfold.memory.concept_graph import ConceptGraph
-from nightfold.memory.link_filter import banned_concepts, filter_problem
-from nightfold.memory.notes import Memory, peek_note
-from nightfold.memory.passages import links_of
+from nightfold.memory.concepts.concept_graph import ConceptGraph
+from nightfold.memory.concepts.link_filter import banned_concepts, filter_problem
+from nightfold.memory.filing.backlinks import Link, links_of_note
+from nightfold.memory.filing.notes import Memory, peek_note
+from nightfold.memory.markdown.passages import links_of
 from nightfold.memory.times import iso
 from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import clipped

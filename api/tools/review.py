@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.consolidation.outside_files import journalled_files
+from nightfold.consolidation.journalling.outside_files import journalled_files
 from nightfold.consolidation.review import inbox
 from nightfold.consolidation.review.proposal import Proposal
 from nightfold.memory.errors import Conflict, InvalidInput, NightfoldError
@@ -20,7 +20,7 @@ from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import clipped, counted, listed
 
 if TYPE_CHECKING:
-    from nightfold.consolidation.corrections import Amended
+    from nightfold.consolidation.review.corrections import Amended
 
 Action = Literal["list", "show", "accept", "reject"]
 _Words = Annotated[str, about("The statement, or a stretch of it")]
@@ -116,8 +116,8 @@ def correct_statement(
     service: Nightfold, correction: str, words: _Words = "", identifier: _Note = "", line: int | None = None
 ) -> Reply:
     """Replace a statement that sleep kept, for good. Name it by words, or by note and line."""
-    from nightfold.consolidation.corrections import correct
-    from nightfold.consolidation.statement_lookup import find_statement
+    from nightfold.consolidation.review.corrections import correct
+    from nightfold.consolidation.review.statement_lookup import find_statement
 
     service.upkeep.catch_up()
     with service.store.vault.lock:
@@ -129,8 +129,8 @@ def correct_statement(
 @tool(destructive=True)
 def forget_statement(service: Nightfold, words: _Words = "", identifier: _Note = "", line: int | None = None) -> Reply:
     """Remove a statement that sleep kept, for good. Name it by words, or by note and line."""
-    from nightfold.consolidation.corrections import forget
-    from nightfold.consolidation.statement_lookup import find_statement
+    from nightfold.consolidation.review.corrections import forget
+    from nightfold.consolidation.review.statement_lookup import find_statement
 
     service.upkeep.catch_up()
     with service.store.vault.lock:
@@ -156,7 +156,7 @@ def pin_probe(
     unpin: bool = False,
 ) -> Reply:
     """Pin a search that must keep finding a note. A change of sleep's that breaks it is reverted."""
-    from nightfold.consolidation import probes
+    from nightfold.consolidation.proof import probes
 
     store, lines = service.store, list[str]()
     if (query or identifier or unpin) and not (query.strip() and unpin != bool(identifier)):

@@ -7,11 +7,11 @@ from typing import Annotated
 from nightfold.api.moments import parse_timespan
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.memory.activity import Activity
-from nightfold.memory.activity import recent_activity as find_recent
-from nightfold.memory.note import SESSION_KINDS
-from nightfold.memory.sessions import SEQUENTIAL, TRANSCRIPT, WORKFLOW
-from nightfold.memory.thinking import Thought
+from nightfold.memory.filing.activity import Activity
+from nightfold.memory.filing.activity import recent_activity as find_recent
+from nightfold.memory.markdown.note import SESSION_KINDS
+from nightfold.memory.markdown.sessions import SEQUENTIAL, TRANSCRIPT, WORKFLOW
+from nightfold.memory.reasoning.thinking import Thought
 from nightfold.memory.times import iso
 from nightfold.memory.vault import stem_of
 from nightfold.memory.wording import clipped

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.memory import agenda
+from nightfold.memory.reasoning import agenda
 
 _MOST_LISTED = 50
 _Name = Annotated[str, about("Title or URI")]

@@ -11,7 +11,7 @@ from pydantic import BeforeValidator
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
 from nightfold.consolidation.manager.board import read_status
-from nightfold.consolidation.prime import write_prime
+from nightfold.consolidation.resuming.prime import write_prime
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.times import iso
 
@@ -32,7 +32,7 @@ def checkpoint(
     project: Annotated[str, about("Its folder's name")] = "",
 ) -> Reply:
     """Save where your work stands before a pause. Replaces the project's last checkpoint."""
-    from nightfold.consolidation.checkpoints import save_checkpoint
+    from nightfold.consolidation.resuming.checkpoints import save_checkpoint
 
     store = service.store
     saved = save_checkpoint(
@@ -57,8 +57,8 @@ def checkpoint(
 @tool(read_only=True)
 def wake_context(service: Nightfold, project: str = "") -> Reply:
     """Resume work: the checkpoint, open sessions and the night's findings."""
-    from nightfold.consolidation import waking
-    from nightfold.consolidation.checkpoints import project_name
+    from nightfold.consolidation.resuming import waking
+    from nightfold.consolidation.resuming.checkpoints import project_name
 
     store = service.store
     service.upkeep.catch_up()

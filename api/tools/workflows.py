@@ -9,13 +9,13 @@ from pydantic import BeforeValidator
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.memory import assumptions, workflows
-from nightfold.memory.assumptions import Assumption
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.reasoning import assumptions, workflows
+from nightfold.memory.reasoning.assumptions import Assumption
+from nightfold.memory.reasoning.workflows import Position
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import clipped, counted
-from nightfold.memory.workflows import Position
 
 _PAGE_SIZE, _LINE_CHARACTERS, _CONTENT_CHARACTERS = 20, 300, 20_000
 # The schema says string, as maenifold's does and every client can send. A real array is taken too.

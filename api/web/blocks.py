@@ -12,8 +12,8 @@ from markupsafe import Markup
 from nightfold.api.web.dialect import as_written, parse_blocks
 from nightfold.api.web.markdown import Inline
 from nightfold.api.web.targets import anchor_id
-from nightfold.memory.markup import UUID
-from nightfold.memory.sessions import TOOL_PREFIX
+from nightfold.memory.markdown.markup import UUID
+from nightfold.memory.markdown.sessions import TOOL_PREFIX
 from nightfold.memory.wording import counted
 
 _TOOL = TOOL_PREFIX.removeprefix("> ")

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from nightfold.consolidation.journalling.outside_files import diff_of, journalled_files
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.outside_files import diff_of, journalled_files
 from nightfold.consolidation.report import Kept, Report
 from nightfold.consolidation.review.inbox import notes_changed
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import decode
-from nightfold.memory.sleep_block import Source, read_block
+from nightfold.memory.markdown.sleep_block import Source, read_block
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
 

@@ -12,8 +12,8 @@ from nightfold.api.web.markdown import inline
 from nightfold.api.web.paging import page_of
 from nightfold.api.web.site import concept_url, note_url, redirect, render
 from nightfold.graph.neighbourhood import strongest
-from nightfold.memory.concept_graph import ConceptGraph
-from nightfold.memory.context import concept_named
+from nightfold.memory.concepts.concept_graph import ConceptGraph
+from nightfold.memory.concepts.context import concept_named
 from nightfold.memory.database import as_json
 from nightfold.memory.index.link_rows import note_named
 from nightfold.memory.store import Store

@@ -11,10 +11,10 @@ from nightfold.api.web.blocks import Blocks, Heading
 from nightfold.api.web.markdown import Inline, plain
 from nightfold.api.web.remarks import Remarks
 from nightfold.api.web.targets import Targets
-from nightfold.memory import frontmatter
-from nightfold.memory.references import is_dendron
-from nightfold.memory.sessions import FROM_MEMORY, Turn, parse_session
-from nightfold.memory.sleep_block import Entry, read_block
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.references import is_dendron
+from nightfold.memory.markdown.sessions import FROM_MEMORY, Turn, parse_session
+from nightfold.memory.markdown.sleep_block import Entry, read_block
 from nightfold.memory.store import Store
 from nightfold.memory.times import stamp
 from nightfold.memory.vault import uri_of

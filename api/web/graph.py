@@ -14,9 +14,9 @@ from nightfold.api.web.drawing import Frame, draw, hues
 from nightfold.api.web.scenes import Atlas, Scene
 from nightfold.api.web.site import render
 from nightfold.graph.neighbourhood import strongest
-from nightfold.memory.communities import open_communities
-from nightfold.memory.community_refresh import current_summary, prepare_communities
-from nightfold.memory.context import concept_named, similar_concepts
+from nightfold.memory.concepts.communities import open_communities
+from nightfold.memory.concepts.community_refresh import current_summary, prepare_communities
+from nightfold.memory.concepts.context import concept_named, similar_concepts
 from nightfold.memory.errors import InvalidInput
 
 _FRAMES = (Frame("wide", 1040, 40), Frame("narrow", 356, 14))

@@ -11,8 +11,8 @@ from nightfold.api.web.changed_notes import changed_note
 from nightfold.api.web.night import account_of
 from nightfold.api.web.site import render
 from nightfold.consolidation.manager.board import read_status
-from nightfold.consolidation.pressure import measure_pressure
 from nightfold.consolidation.report import FULL_DEPTHS, Depth
+from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.consolidation.runs import IS_SLEEP, unfinished_run
 
 _MOST_NOTES = 5

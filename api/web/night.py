@@ -10,8 +10,8 @@ from nightfold.api.web.review import Card, card_of
 from nightfold.consolidation.report import FULL_DEPTHS, Dream, Report
 from nightfold.consolidation.review.dream import DREAM, dream_key
 from nightfold.consolidation.review.proposal import Proposal
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 _UNFINISHED = {

@@ -10,11 +10,11 @@ from nightfold.api.service import Nightfold
 from nightfold.api.web.document import read_document
 from nightfold.api.web.excerpts import around_link
 from nightfold.api.web.markdown import plain
-from nightfold.memory.backlinks import Link, links_of_note
-from nightfold.memory.decay import decay_weights
 from nightfold.memory.errors import NotFound
+from nightfold.memory.filing.backlinks import Link, links_of_note
+from nightfold.memory.filing.decay import decay_weights
 from nightfold.memory.linking.suggestions import Suggestion
-from nightfold.memory.note import OWN
+from nightfold.memory.markdown.note import OWN
 from nightfold.memory.search.pins import PINNED
 from nightfold.memory.vault import path_of, stem_of, uri_of
 

@@ -7,10 +7,10 @@ from collections import defaultdict
 from markupsafe import Markup
 
 from nightfold.api.web import site
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.search.superseded import REPLACED, Mark
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
-from nightfold.memory.wikilinks import without_brackets
 
 _CITING = """SELECT citations.line, notes.path, title, min(passages.line) FROM citations
     JOIN passages ON passages.id = passage_id JOIN notes ON notes.id = note_id

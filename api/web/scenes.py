@@ -13,8 +13,8 @@ from nightfold.consolidation.review.inbox import waiting
 from nightfold.graph.concepts import normalise
 from nightfold.graph.downscale import Pair, pair_of
 from nightfold.graph.neighbourhood import beyond, strongest
-from nightfold.memory.communities import Communities, Community
-from nightfold.memory.concept_graph import ConceptGraph
+from nightfold.memory.concepts.communities import Communities, Community
+from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.store import Store
 from nightfold.memory.wording import counted
 

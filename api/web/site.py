@@ -17,11 +17,11 @@ from markupsafe import Markup
 from nightfold import data
 from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.memory.errors import InvalidInput
-from nightfold.memory.sessions import started_at
+from nightfold.memory.markdown.sessions import started_at
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 from nightfold.memory.vault import SCHEME, path_of, stem_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import clipped, counted
 
 FOLDER = Path(data.__file__).with_name("web")

@@ -15,8 +15,8 @@ from nightfold.api.web.site import Form, note_url, redirect, render
 from nightfold.consolidation.report import Report
 from nightfold.graph.concepts import normalise
 from nightfold.memory.errors import InvalidInput, NotFound
-from nightfold.memory.listing import list_folder
-from nightfold.memory.lookup import near_matches, resolve
+from nightfold.memory.filing.listing import list_folder
+from nightfold.memory.filing.lookup import near_matches, resolve
 from nightfold.memory.search import query
 from nightfold.memory.search.results import search_notes
 from nightfold.memory.store import Store

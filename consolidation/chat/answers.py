@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nightfold.consolidation.chat.recording import FOLDER
-from nightfold.memory.agenda import SEED, TOPIC
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.index.terms import unpack
 from nightfold.memory.index.unspaced import count_words, first_words
 from nightfold.memory.index.words import STOP_WORDS, stem, words_of
-from nightfold.memory.note import DISTILLED
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.sessions import only_asks
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.reasoning.agenda import SEED, TOPIC
 from nightfold.memory.search.reading import Reading, read_query
 from nightfold.memory.search.recall import Recalled
-from nightfold.memory.sessions import only_asks
 from nightfold.memory.store import Store
 from nightfold.memory.vault import SCHEME, path_of
-from nightfold.memory.wikilinks import without_brackets
 
 NOTHING = "I have nothing in memory about that."
 NO_SUBJECT = "I'm here. Ask me about anything in your notes."

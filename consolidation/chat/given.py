@@ -8,9 +8,9 @@ from datetime import timedelta
 
 from nightfold.consolidation.chat.answers import citation, sentences_of, stems_of
 from nightfold.consolidation.chat.queue import Entry
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.search.recall import Recalled
 from nightfold.memory.secrets import holds_secret, mask
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 from nightfold.memory.wording import clipped

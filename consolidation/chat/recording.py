@@ -5,9 +5,9 @@ from __future__ import annotations
 import hashlib
 
 from nightfold.consolidation.chat.queue import Entry, Message
-from nightfold.memory import frontmatter, sessions
 from nightfold.memory.files import decode
-from nightfold.memory.naming import candidate_paths, slug_of
+from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.markdown import frontmatter, sessions
 from nightfold.memory.secrets import mask
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso

@@ -6,7 +6,7 @@ from typing import Any
 
 from nightfold.consolidation.chat.answers import subject_words
 from nightfold.consolidation.marks import REPLAYED
-from nightfold.memory.sessions import only_asks, parse_session
+from nightfold.memory.markdown.sessions import only_asks, parse_session
 from nightfold.memory.store import Store
 from nightfold.memory.vault import NoteFile, uri_of
 

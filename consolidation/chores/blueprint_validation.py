@@ -14,8 +14,8 @@ from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
 from nightfold.consolidation.review.stale import STALE, as_proposal
 from nightfold.consolidation.survey import survey
 from nightfold.graph.concepts import normalise
-from nightfold.memory import frontmatter
-from nightfold.memory.note import SESSION_KINDS
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import SESSION_KINDS
 from nightfold.memory.store import Store
 from nightfold.memory.vault import NoteFile
 from nightfold.memory.wording import counted, listed

@@ -7,14 +7,14 @@ from typing import Any
 
 from nightfold.consolidation.chat.answers import sentences_of, stems_of
 from nightfold.consolidation.distil.restating import same_fact
-from nightfold.consolidation.forgotten import CORRECTION, FORGOTTEN, quotes_any, spelled_out
+from nightfold.consolidation.review.forgotten import CORRECTION, FORGOTTEN, quotes_any, spelled_out
 from nightfold.memory.files import decode
-from nightfold.memory.note import Note, parse_note
+from nightfold.memory.markdown.note import Note, parse_note
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.search.superseded import REPLACED, latest
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, uri_of
-from nightfold.memory.wikilinks import without_brackets
 
 _SAME_SUBJECT = 0.6  # The share of its words that an edited sentence keeps.
 _WRITTEN_WITH = """SELECT path, before, after FROM journal_notes

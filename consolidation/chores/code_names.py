@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nightfold.memory import frontmatter
-from nightfold.memory.passages import blocks_of
-from nightfold.memory.sleep_block import read_block
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.passages import blocks_of
+from nightfold.memory.markdown.sleep_block import read_block
 
 _SPAN = re.compile(r"`([^`\n]{3,200})`")
 _FILE = re.compile(r"(?:\./)?((?:[\w.@-]+/)*[\w-][\w.-]*\.[A-Za-z][A-Za-z0-9]{0,7})(?::\d+(?:[-:]\d+)?|::(\w+)|#L\d+)?")

@@ -11,8 +11,8 @@ from nightfold.consolidation.chores.cited_facts import CitedFacts, Fate
 from nightfold.consolidation.chores.quoting import vault_stamp
 from nightfold.consolidation.marks import REPLAYED
 from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.secrets import mask
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.wording import clipped, counted, listed
 

@@ -6,8 +6,8 @@ from nightfold.consolidation.chores.quoting import Question
 from nightfold.consolidation.chores.settling import plain_answer
 from nightfold.consolidation.chores.write_up import WriteUps, unread
 from nightfold.consolidation.night import Night, Outcome
-from nightfold.memory.agenda import TOPIC, read_topic, tagged
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.reasoning.agenda import TOPIC, read_topic, tagged
 from nightfold.memory.store import Store
 from nightfold.memory.vault import NoteFile
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from difflib import SequenceMatcher
 
-from nightfold.consolidation.forgotten import CORRECTION
-from nightfold.memory import frontmatter
+from nightfold.consolidation.review.forgotten import CORRECTION
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.sessions import session_kind
+from nightfold.memory.markdown.sleep_block import read_block
 from nightfold.memory.secrets import mask
-from nightfold.memory.sessions import session_kind
-from nightfold.memory.sleep_block import read_block
 
 
 def masked(path: str, text: str) -> tuple[str, int]:

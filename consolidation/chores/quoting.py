@@ -12,22 +12,22 @@ from nightfold.consolidation.chat.answers import sentences_of, stems_of
 from nightfold.consolidation.chat.recording import FOLDER as CHAT
 from nightfold.consolidation.distil.completeness import stands_alone
 from nightfold.consolidation.distil.gate import is_assertion
-from nightfold.consolidation.forgotten import FORGOTTEN, quotes_any, spelled_out
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Night
 from nightfold.consolidation.replacing.said import Said, Sayings
-from nightfold.memory.assumptions import IS_ASSUMPTION
+from nightfold.consolidation.review.forgotten import FORGOTTEN, quotes_any, spelled_out
 from nightfold.memory.database import as_json
 from nightfold.memory.files import decode
-from nightfold.memory.note import DISTILLED
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.reasoning.assumptions import IS_ASSUMPTION
 from nightfold.memory.search.query import Query
 from nightfold.memory.search.ranking import rank_passages
 from nightfold.memory.search.superseded import REPLACED
 from nightfold.memory.secrets import holds_secret
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
-from nightfold.memory.wikilinks import without_brackets
 
 SEED_MARK = "THOUGHT_SEED"
 _PASSAGES, _SENTENCES = 30, 40

@@ -8,16 +8,16 @@ from itertools import groupby
 from nightfold.consolidation.chat.recording import FOLDER as CHAT
 from nightfold.consolidation.chores.quoting import SEED_MARK
 from nightfold.consolidation.distil.prose import sentences
-from nightfold.memory import frontmatter
 from nightfold.memory.index.terms import look_up
 from nightfold.memory.index.words import query_words
-from nightfold.memory.note import DISTILLED
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.sessions import Session, Turn, parse_session
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.secrets import mask
-from nightfold.memory.sessions import Session, Turn, parse_session
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.vault import NoteFile, uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import clipped
 
 _MOST_CHARACTERS = 280

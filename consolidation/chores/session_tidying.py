@@ -10,9 +10,9 @@ from nightfold.consolidation.chores.stale_chat import ARCHIVED_SEEN, archived, o
 from nightfold.consolidation.marks import REPLAYED
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.consolidation.survey import survey
-from nightfold.memory.abandonment import IS_OPEN, abandoned, open_sessions
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import checksum
+from nightfold.memory.reasoning.abandonment import IS_OPEN, abandoned, open_sessions
 from nightfold.memory.secrets import mask
 from nightfold.memory.store import Store
 from nightfold.memory.vault import NoteFile, uri_of

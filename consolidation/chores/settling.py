@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from nightfold.consolidation.distil.vocabulary import has_cue, specific_words, stem, words
 from nightfold.consolidation.llm.grounding import figures, is_negated
-from nightfold.memory.sleep_block import Source
-from nightfold.memory.wikilinks import without_brackets
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
 
 _LEAST_WORDS = 2  # That say what a question is about. "Why does the test fail?" has a new answer every day.
 # A question and its answer differ in these alone. "Was" is not one: it says nothing of today.

@@ -7,12 +7,12 @@ import json
 from nightfold.consolidation.chat.recording import FOLDER
 from nightfold.consolidation.marks import WAITING
 from nightfold.consolidation.night import Night
-from nightfold.consolidation.probes import make_probes
+from nightfold.consolidation.proof.probes import make_probes
 from nightfold.consolidation.review.proposal import PROPOSALS
-from nightfold.memory import frontmatter
 from nightfold.memory.index.link_rows import TARGET
 from nightfold.memory.index.writer import ARCHIVED
-from nightfold.memory.sessions import TRANSCRIPT
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.sessions import TRANSCRIPT
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 

@@ -10,12 +10,12 @@ from nightfold.consolidation.chores.write_up import WriteUps, unread
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.review.dream import DREAM
-from nightfold.memory import frontmatter
-from nightfold.memory.agenda import SEED, free_path, tagged, working_note
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.files import Encoding
-from nightfold.memory.passages import links_of
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.passages import links_of
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.reasoning.agenda import SEED, free_path, tagged, working_note
 from nightfold.memory.store import Store
 from nightfold.memory.vault import NoteFile, stem_of, uri_of
 from nightfold.memory.wording import counted

@@ -13,18 +13,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from nightfold.consolidation.chores.quoting import Question, Quotes, vault_stamp
-from nightfold.consolidation.forgotten import spelled_out
 from nightfold.consolidation.llm.answering import llm_answer
 from nightfold.consolidation.llm.nightly import night_llm
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes, Night, NoteChange
-from nightfold.memory import frontmatter
-from nightfold.memory.agenda import RESOLVED
+from nightfold.consolidation.review.forgotten import spelled_out
 from nightfold.memory.files import checksum
-from nightfold.memory.notes import encoded
-from nightfold.memory.revisions import Revision, revise
+from nightfold.memory.filing.notes import encoded
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.revisions import Revision, revise
+from nightfold.memory.markdown.sleep_block import Entry, Source, add_to_block, read_block
+from nightfold.memory.reasoning.agenda import RESOLVED
 from nightfold.memory.search.recall import Recalled
-from nightfold.memory.sleep_block import Entry, Source, add_to_block, read_block
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 from nightfold.memory.vault import NoteFile

@@ -12,8 +12,8 @@ from nightfold.consolidation.distil.standing import MARKS, announced, explicit, 
 from nightfold.consolidation.distil.vocabulary import has_cue
 from nightfold.consolidation.distil.wording import as_sentence, mid_sentence, tidy
 from nightfold.consolidation.statement import Kind
+from nightfold.memory.markdown.sessions import Session
 from nightfold.memory.secrets import holds_secret
-from nightfold.memory.sessions import Session
 
 _MAX_ITEMS, _MAX_LIST_WORDS = 5, 70
 _LABEL = re.compile(r"\*\*[^*`\[]{2,60}(?::\*\*|\*\*:|\*\* [-—–])\s+(?=[A-Z`])")

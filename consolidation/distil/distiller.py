@@ -22,8 +22,8 @@ from nightfold.consolidation.distil.vocabulary import specific_words
 from nightfold.consolidation.distil.wording import as_sentence, resolve_dates
 from nightfold.consolidation.statement import Kind, Source, Statement
 from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder, Vectors
+from nightfold.memory.markdown.sessions import Session
 from nightfold.memory.secrets import holds_secret
-from nightfold.memory.sessions import Session
 
 MAX_STATEMENTS = 40  # For each session.
 KEEP_ODDS, KEEP_ODDS_WITHOUT_MODEL = 0.4, 1.0  # Log-odds.

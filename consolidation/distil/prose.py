@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nightfold.memory.sessions import TOOL_PREFIX, Session, Turn
+from nightfold.memory.markdown.sessions import TOOL_PREFIX, Session, Turn
 
 MAX_LINE_CHARACTERS = 6000  # A longer line is a dump, not a paragraph.
 MAX_TURN_SENTENCES, MAX_SENTENCES = 2000, 12_000

@@ -6,7 +6,7 @@ import re
 
 from nightfold.consolidation.distil.vocabulary import has_cue
 from nightfold.consolidation.distil.wording import masked
-from nightfold.memory.sessions import Turn
+from nightfold.memory.markdown.sessions import Turn
 
 _STANDING = re.compile(
     r"(?i)\b(?:always|never|from now on|going forward|in (?:the )?future,|next time|whenever|every time|as a rule"

@@ -10,7 +10,7 @@ from nightfold.consolidation.distil.vocabulary import has_cue, work_share
 from nightfold.consolidation.distil.wording import masked
 from nightfold.consolidation.statement import Kind
 from nightfold.memory.dates import find_dates
-from nightfold.memory.sessions import Session, Turn
+from nightfold.memory.markdown.sessions import Session, Turn
 
 # The log-odds that each mark adds. The classifier's examples are lone sentences, so it cannot learn these.
 MARKS = {

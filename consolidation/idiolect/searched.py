@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from nightfold.consolidation.idiolect.definitions import Names, spells
+from nightfold.consolidation.learning.past_searches import PastSearch
 from nightfold.consolidation.night import Night
-from nightfold.consolidation.past_searches import PastSearch
 from nightfold.memory.database import as_json
 from nightfold.memory.index.terms import Term, look_up, unpack
 from nightfold.memory.index.words import STOP_WORDS, query_words, stem, words_of

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from nightfold.consolidation.idiolect.definitions import Names, definitions_in
 from nightfold.consolidation.night import Night
 from nightfold.graph.concepts import normalise
-from nightfold.memory.note import DISTILLED
+from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.search.expansions import term_sequence
 from nightfold.memory.search.finders import JOINED, match_phrase
 from nightfold.memory.store import Store

@@ -8,8 +8,8 @@ from functools import cache
 from importlib.resources import files
 from typing import Any
 
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.secrets import mask
-from nightfold.memory.wikilinks import without_brackets
 
 Turns = list[dict[str, str]]
 

@@ -9,9 +9,9 @@ from nightfold.consolidation.distil.vocabulary import specific_words, words
 from nightfold.consolidation.llm.grounding import figures, invention, is_negated
 from nightfold.consolidation.replacing.rivalry import are_rivals
 from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.markdown.sleep_block import Entry
+from nightfold.memory.markdown.wikilinks import links_in_line, without_brackets
 from nightfold.memory.phrases import Phrase, link_concepts
-from nightfold.memory.sleep_block import Entry
-from nightfold.memory.wikilinks import links_in_line, without_brackets
 
 _LEAST_KEPT = 0.8  # Of the statement's specific words. "The kiln has a problem" is entailed, and useless.
 _MOST_GROWTH = 1.3

@@ -8,7 +8,7 @@ from typing import Any
 
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Night
-from nightfold.memory.sleep_block import Entry, read_block
+from nightfold.memory.markdown.sleep_block import Entry, read_block
 from nightfold.memory.vault import path_of, uri_of
 
 UNWORDED = "rewording_seen"  # By fingerprint. Undo leaves it, so that a rewrite that was undone is not made again.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nightfold.consolidation.manager import board
 from nightfold.consolidation.manager.cards import visible_cards
-from nightfold.consolidation.prime import prime_written
+from nightfold.consolidation.resuming.prime import prime_written
 from nightfold.memory.store import Store
 
 

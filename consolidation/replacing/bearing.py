@@ -7,18 +7,18 @@ from dataclasses import dataclass
 
 from nightfold.consolidation.distil.gate import is_assertion
 from nightfold.consolidation.distil.vocabulary import specific_words
-from nightfold.consolidation.inference import Judgement
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.replacing.claims import read_claim
 from nightfold.consolidation.replacing.said import Said, Sayings
-from nightfold.memory.assumptions import list_assumptions
+from nightfold.consolidation.sweeps.inference import Judgement
 from nightfold.memory.embedding.model import Pair
 from nightfold.memory.index.words import query_words
+from nightfold.memory.markdown.sleep_block import Entry
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.reasoning.assumptions import list_assumptions
 from nightfold.memory.secrets import holds_secret
-from nightfold.memory.sleep_block import Entry
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
-from nightfold.memory.wikilinks import without_brackets
 
 _MOST_ASSUMPTIONS, _MOST_SENTENCES = 50, 4
 _SHARED = 0.5  # Of the assumption's words.

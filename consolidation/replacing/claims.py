@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from nightfold.consolidation.distil.vocabulary import shipped, stem, stems
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.phrases import lexicon
-from nightfold.memory.wikilinks import without_brackets
 
 _MOST_CHARACTERS, _MOST_SUBJECT_WORDS, _MOST_SLOTS = 400, 7, 4
 _TOKEN = re.compile(r"`[^`]+`|[$€£]?\w+(?:(?:[-./:@]|,(?=\d{3}))\w+)*[+#%]*")

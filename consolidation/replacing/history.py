@@ -10,10 +10,10 @@ from nightfold.consolidation.night import Changes, NoteChange
 from nightfold.consolidation.replacing.said import Said
 from nightfold.memory.database import as_json
 from nightfold.memory.files import decode
-from nightfold.memory.note import AGENT
-from nightfold.memory.revisions import Revision
+from nightfold.memory.markdown.note import AGENT
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry, Source, read_block
 from nightfold.memory.search.superseded import REPLACED, Mark, Marks, latest
-from nightfold.memory.sleep_block import Entry, Source, read_block
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso, parse_time
 from nightfold.memory.vault import path_of, uri_of

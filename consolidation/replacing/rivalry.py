@@ -16,7 +16,7 @@ from nightfold.consolidation.replacing.claims import Claim, Slot, listed, lists,
 from nightfold.memory.embedding.model import Pair
 
 if TYPE_CHECKING:
-    from nightfold.consolidation.inference import Judgement
+    from nightfold.consolidation.sweeps.inference import Judgement
 
 Verdict = Literal["replaced", "doubtful", "coexisting"]
 

@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from nightfold.consolidation.distil.prose import sentences
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.replacing.claims import Claim, listed, read_claim
-from nightfold.memory import frontmatter
 from nightfold.memory.files import decode
 from nightfold.memory.index.terms import look_up
 from nightfold.memory.index.words import query_words
-from nightfold.memory.note import AGENT, SESSION_KINDS
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import AGENT, SESSION_KINDS
+from nightfold.memory.markdown.sessions import TRANSCRIPT, Session, Turn
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.secrets import holds_secret
-from nightfold.memory.sessions import TRANSCRIPT, Session, Turn
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 

@@ -7,10 +7,10 @@ from nightfold.consolidation.night import Changes
 from nightfold.consolidation.replacing.history import History, mark_for
 from nightfold.consolidation.replacing.said import Said
 from nightfold.consolidation.review.proposal import Proposal
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.search.superseded import REPLACED
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of
-from nightfold.memory.wikilinks import without_brackets
 
 
 def contradiction(old: Said, new: Said) -> Proposal:

@@ -10,15 +10,15 @@ from nightfold.consolidation.night import Changes, Night, NoteChange
 from nightfold.consolidation.report import Dream
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
 from nightfold.graph.downscale import pair_of
-from nightfold.memory import frontmatter
 from nightfold.memory.errors import Conflict
-from nightfold.memory.naming import candidate_paths, slug_of
-from nightfold.memory.note import DISTILLED
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 from nightfold.memory.vault import SCHEME, clean_folder, path_of
-from nightfold.memory.wikilinks import without_brackets
 
 DREAM = "dream"  # The kind of proposal, and the tag by which the notes of accepted dreams are found.
 TITLE_OPENING = "Dream: "

@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from io import StringIO
 from typing import Any, NamedTuple
 
+from nightfold.consolidation.journalling.outside_files import diff_of, is_ours, read_file, rewritten
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes
-from nightfold.consolidation.outside_files import diff_of, is_ours, read_file, rewritten
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
 from nightfold.consolidation.skills.cycle import Patch
 from nightfold.memory.errors import Conflict

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from nightfold.consolidation.night import Changes, Night
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.times import iso
 
 PROPOSALS = "proposals"  # The topic in state.db, by id. It is journalled, so undo takes a run's proposals back.

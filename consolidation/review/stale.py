@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from nightfold.consolidation.night import Changes
 from nightfold.consolidation.review.proposal import Proposal
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.secrets import mask
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 

@@ -15,7 +15,7 @@ from nightfold.consolidation.skills.layout import blocks_in, instructions_in
 from nightfold.consolidation.skills.likeness import Likeness
 from nightfold.consolidation.skills.phrasing import cue
 from nightfold.consolidation.skills.skill import Skill
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.wording import clipped, counted
 
 _LEAST_SESSIONS = 10  # In fewer, an instruction may well not have come up.

@@ -7,7 +7,7 @@ from typing import Literal
 
 from nightfold.consolidation.report import Depth
 from nightfold.consolidation.skills.skill import Skill
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 
 Finding = Literal["gap", "conflict", "ignored", "cruft"]
 

@@ -13,9 +13,9 @@ from nightfold.consolidation.skills.phrasing import cue
 from nightfold.consolidation.skills.skill import Skill
 from nightfold.consolidation.skills.uses import skills_in
 from nightfold.memory.importers.transcript import USER
+from nightfold.memory.markdown.sessions import Session
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.secrets import MASK, holds_secret
-from nightfold.memory.sessions import Session
-from nightfold.memory.sleep_block import Source
 
 _REACH = 15  # A person's turns after its last sign, for which a skill counts as in use.
 _HINDSIGHT = 5  # And those before they name it themselves, which they often do after correcting in vain.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from nightfold.consolidation.dream_journal import UNWRITTEN
 from nightfold.consolidation.night import Changes, Night
+from nightfold.consolidation.rem.dream_journal import UNWRITTEN
 from nightfold.consolidation.review import patch, suggestion
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
 from nightfold.consolidation.skills.cycle import Cycle

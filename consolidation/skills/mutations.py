@@ -13,7 +13,7 @@ from nightfold.consolidation.llm.rewrites import tidied
 from nightfold.consolidation.night import Night
 from nightfold.consolidation.skills.instructions import is_instruction, spelt_out
 from nightfold.consolidation.skills.likeness import forbids
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 
 _MOST_TOKENS, _MOST_NEW_WORDS = 60, 0.25
 _MOST_VARIATIONS = 4

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.pressure import DEBT_SHARE
 from nightfold.consolidation.report import Depth
+from nightfold.consolidation.rhythm.pressure import DEBT_SHARE
 from nightfold.consolidation.skills.skill import Skill, find_skills
 from nightfold.consolidation.skills.uses import read_session, skills_in
-from nightfold.memory.sessions import TRANSCRIPT
+from nightfold.memory.markdown.sessions import TRANSCRIPT
 from nightfold.memory.store import Store
 
 TAU = "skill_tau"  # By skill. Without one, `pressure_tau` holds.

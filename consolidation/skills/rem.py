@@ -6,15 +6,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from nightfold.consolidation.inference import judge
+from nightfold.consolidation.journalling.outside_files import diff_of
 from nightfold.consolidation.night import Night
-from nightfold.consolidation.outside_files import diff_of
 from nightfold.consolidation.skills.audit import Audit, evidence_of, turns_of
 from nightfold.consolidation.skills.cycle import Finding, Patch, Suggestion, Trial
 from nightfold.consolidation.skills.fragments import Remark
 from nightfold.consolidation.skills.layout import with_instruction
 from nightfold.consolidation.skills.likeness import AKIN, opposes
 from nightfold.consolidation.skills.mutations import phrased, variations
+from nightfold.consolidation.sweeps.inference import judge
 from nightfold.memory.wording import clipped, counted
 
 _MOST_PATCHES = 3  # New ones for a skill in a cycle. The rest are suggestions.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from nightfold.consolidation.outside_files import put_file, read_file
+from nightfold.consolidation.journalling.outside_files import put_file, read_file
 from nightfold.memory.files import decode
 
 COLUMNS = (

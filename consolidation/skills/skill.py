@@ -8,8 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from nightfold.memory import files, frontmatter
+from nightfold.memory import files
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.markdown import frontmatter
 from nightfold.memory.store import Store
 
 FILE_NAME = "SKILL.md"

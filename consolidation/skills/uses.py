@@ -9,7 +9,7 @@ from functools import lru_cache
 from nightfold.consolidation.skills.skill import Skill
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.importers.transcript import USER
-from nightfold.memory.sessions import TOOL_PREFIX, Session, Turn, parse_session
+from nightfold.memory.markdown.sessions import TOOL_PREFIX, Session, Turn, parse_session
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 

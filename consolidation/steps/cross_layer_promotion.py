@@ -5,19 +5,19 @@ from __future__ import annotations
 from itertools import groupby
 
 from nightfold.consolidation.distil import same_fact
-from nightfold.consolidation.facts import Facts
+from nightfold.consolidation.journalling.retention import RECALLS_SEEN
 from nightfold.consolidation.marks import WAITING, fingerprint
 from nightfold.consolidation.night import Changes, Night, Outcome
-from nightfold.consolidation.recalled import Answers, Recalled, answered, recalled_passages
+from nightfold.consolidation.placing.facts import Facts
+from nightfold.consolidation.placing.recalled import Answers, Recalled, answered, recalled_passages
+from nightfold.consolidation.placing.slow_wave import SlowWave
+from nightfold.consolidation.placing.waiting import load_waiting, waiting_changes
 from nightfold.consolidation.report import Waiting
-from nightfold.consolidation.retention import RECALLS_SEEN
-from nightfold.consolidation.slow_wave import SlowWave
 from nightfold.consolidation.statement import Source, Statement
-from nightfold.consolidation.waiting import load_waiting, waiting_changes
+from nightfold.memory.markdown.sessions import parse_session
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.recalls import flush_recalls
-from nightfold.memory.sessions import parse_session
 from nightfold.memory.vault import path_of, uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 

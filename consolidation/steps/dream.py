@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from nightfold.consolidation.cycles import REACH
-from nightfold.consolidation.dreamscape import Dreamscape
-from nightfold.consolidation.evidence import Evidence, Match
 from nightfold.consolidation.llm.hypotheses import phrased
 from nightfold.consolidation.marks import DREAMT
 from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.rem.dreamscape import Dreamscape
+from nightfold.consolidation.rem.evidence import Evidence, Match
 from nightfold.consolidation.report import Dream
 from nightfold.consolidation.review.dream import TITLE_OPENING, as_proposal, dream_key, lapsed
 from nightfold.consolidation.review.proposal import PROPOSALS, propose
 from nightfold.graph.concepts import normalise
 from nightfold.memory.linking.profiles import Profile
 from nightfold.memory.linking.suggestions import shared_neighbours
-from nightfold.memory.note import DISTILLED
-from nightfold.memory.wikilinks import without_brackets
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.wording import counted, listed
 
 _LEAST_SCORE = 0.25

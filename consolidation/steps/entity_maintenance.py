@@ -9,10 +9,10 @@ from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.review.proposal import Proposal, propose
 from nightfold.graph.aliases import Likeness, Variants
 from nightfold.graph.downscale import pair_of
-from nightfold.memory.aliases import ALIASES, as_one, english
-from nightfold.memory.concept_graph import IS_LIVE
-from nightfold.memory.note import DISTILLED
-from nightfold.memory.wikilinks import links_in_line, parse_link
+from nightfold.memory.concepts.aliases import ALIASES, as_one, english
+from nightfold.memory.concepts.concept_graph import IS_LIVE
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.wikilinks import links_in_line, parse_link
 from nightfold.memory.wording import counted
 
 NAMES_SEEN = "names_seen"  # A digest of the concept names that were last compared.

@@ -5,21 +5,21 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from nightfold.consolidation.cycles import REACH
-from nightfold.consolidation.distilled import DISTILLING, read_statements, session_item
-from nightfold.consolidation.facts import Facts
-from nightfold.consolidation.focus import novelty
+from nightfold.consolidation.learning.focus import novelty
+from nightfold.consolidation.learning.strengthening import written_together
 from nightfold.consolidation.marks import OPEN_SECONDS, REFUSED, REPLAYED, fingerprint
 from nightfold.consolidation.night import Changes, Night, Outcome
-from nightfold.consolidation.replay import Pending, gather, score_session
+from nightfold.consolidation.placing.distilled import DISTILLING, read_statements, session_item
+from nightfold.consolidation.placing.facts import Facts
+from nightfold.consolidation.placing.replay import Pending, gather, score_session
+from nightfold.consolidation.placing.slow_wave import SlowWave
+from nightfold.consolidation.placing.waiting import load_waiting, waiting_changes
 from nightfold.consolidation.report import Replayed, Waiting
-from nightfold.consolidation.slow_wave import SlowWave
 from nightfold.consolidation.statement import Statement
-from nightfold.consolidation.strengthening import written_together
-from nightfold.consolidation.waiting import load_waiting, waiting_changes
 from nightfold.memory.errors import NightfoldError
-from nightfold.memory.sessions import Session, parse_session
+from nightfold.memory.markdown.sessions import Session, parse_session
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.vault import NoteFile, uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 

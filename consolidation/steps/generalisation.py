@@ -6,15 +6,15 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
-from nightfold.consolidation.inference import judge, why_unjudged
 from nightfold.consolidation.llm.nightly import night_llm
 from nightfold.consolidation.llm.rewrites import flaw, premise_of, relinked, tidied, would_merge
 from nightfold.consolidation.llm.unworded import UNWORDED, Unworded, unworded
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.consolidation.report import Kept, NoteReport
-from nightfold.memory.revisions import Revision
+from nightfold.consolidation.sweeps.inference import judge, why_unjudged
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.vault import uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 _ENTAILED = 0.9

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.generic_hubs import generic_hubs
-from nightfold.consolidation.learned_edges import LearnedEdges
+from nightfold.consolidation.learning.generic_hubs import generic_hubs
+from nightfold.consolidation.learning.learned_edges import LearnedEdges
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.review.proposal import propose
 from nightfold.graph.homeostasis import capped

@@ -7,7 +7,6 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 
-from nightfold.consolidation.inference import Judgement, judge, why_unjudged
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.replacing.bearing import Bearing, bearings
@@ -17,13 +16,14 @@ from nightfold.consolidation.replacing.said import KINDS, Said, Sayings
 from nightfold.consolidation.report import Kept, NoteReport, Superseded
 from nightfold.consolidation.review.contradiction import contradiction
 from nightfold.consolidation.review.proposal import propose
-from nightfold.memory.assumptions import IS_ASSUMPTION
+from nightfold.consolidation.sweeps.inference import Judgement, judge, why_unjudged
 from nightfold.memory.embedding.model import Pair
-from nightfold.memory.note import AGENT, DISTILLED
-from nightfold.memory.revisions import Revision
+from nightfold.memory.markdown.note import AGENT, DISTILLED
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.reasoning.assumptions import IS_ASSUMPTION
 from nightfold.memory.search.superseded import REPLACED
 from nightfold.memory.vault import uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 _NOTES_SEEN = "fact_notes_seen"  # By path: the version that was read, or the passage to go on from.

@@ -7,18 +7,18 @@ import re
 from collections import Counter
 from typing import Any
 
-from nightfold.consolidation import how_to
-from nightfold.consolidation.actions import Action, action_runs
 from nightfold.consolidation.marks import REFUSED, fingerprint
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
-from nightfold.consolidation.procedures import LEAST_SESSIONS, Procedure, Procedures, Run
+from nightfold.consolidation.procedural import how_to
+from nightfold.consolidation.procedural.actions import Action, action_runs
+from nightfold.consolidation.procedural.procedures import LEAST_SESSIONS, Procedure, Procedures, Run
 from nightfold.consolidation.report import NoteReport, Waiting
 from nightfold.consolidation.survey import survey
-from nightfold.memory.note import SESSION_KINDS
-from nightfold.memory.sessions import parse_session
-from nightfold.memory.sleep_block import read_block
+from nightfold.memory.markdown.note import SESSION_KINDS
+from nightfold.memory.markdown.sessions import parse_session
+from nightfold.memory.markdown.sleep_block import read_block
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.vault import NoteFile, path_of, uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import counted
 
 _RUNS_SEEN = "action_runs_seen"  # A digest of the runs that were last searched.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from nightfold.consolidation.focus import FOCUS, LEVELS, Focus, as_focus, focus_concepts
+from nightfold.consolidation.learning.focus import FOCUS, LEVELS, Focus, as_focus, focus_concepts
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.memory.embedding.model import Vectors
-from nightfold.memory.note import DISTILLED
+from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.packing import unit
 from nightfold.memory.wording import counted, listed
 

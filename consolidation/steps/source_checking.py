@@ -8,17 +8,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
-from nightfold.consolidation.forgotten import CORRECTION
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.review.forgotten import CORRECTION
 from nightfold.memory.index.terms import look_up
 from nightfold.memory.index.words import query_words
-from nightfold.memory.note import SESSION_KINDS
-from nightfold.memory.revisions import Revision
-from nightfold.memory.sleep_block import Entry, Source, read_block
+from nightfold.memory.markdown.note import SESSION_KINDS
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry, Source, read_block
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, stem_of, uri_of
-from nightfold.memory.wikilinks import without_brackets
 from nightfold.memory.wording import clipped, counted
 
 DELETED = "its source was deleted"

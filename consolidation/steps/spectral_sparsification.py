@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.learned_edges import LearnedEdges
+from nightfold.consolidation.learning.learned_edges import LearnedEdges
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.memory.wording import counted
 

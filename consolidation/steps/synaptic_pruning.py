@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.learned_edges import LearnedEdges
+from nightfold.consolidation.learning.learned_edges import LearnedEdges
+from nightfold.consolidation.learning.strengthening import used_together
 from nightfold.consolidation.marks import USES_SEEN
 from nightfold.consolidation.night import Changes, Night, Outcome
-from nightfold.consolidation.strengthening import used_together
-from nightfold.memory.concept_graph import DOWNSCALED_AT
+from nightfold.memory.concepts.concept_graph import DOWNSCALED_AT
 from nightfold.memory.wording import counted
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
+from nightfold.consolidation.journalling.retention import EXPIRED_SEEN, drop_old_records
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
-from nightfold.consolidation.retention import EXPIRED_SEEN, drop_old_records
 from nightfold.consolidation.survey import survey
-from nightfold.memory import frontmatter
+from nightfold.memory.markdown import frontmatter
 from nightfold.memory.times import parse_time
 from nightfold.memory.vault import NoteFile, uri_of
 from nightfold.memory.wording import clipped, counted, listed

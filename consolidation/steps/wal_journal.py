@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from nightfold.consolidation.dream_journal import write_records
-from nightfold.consolidation.gate import Harm, try_changes
-from nightfold.consolidation.journal import commit
+from nightfold.consolidation.journalling.journal import commit
+from nightfold.consolidation.journalling.note_versions import note_versions
 from nightfold.consolidation.night import Night, Outcome, StartOver
-from nightfold.consolidation.note_versions import note_versions
+from nightfold.consolidation.proof.gate import Harm, try_changes
+from nightfold.consolidation.proof.reverts import record_reverts, revert
+from nightfold.consolidation.rem.dream_journal import write_records
 from nightfold.consolidation.report import Proposed
-from nightfold.consolidation.reverts import record_reverts, revert
 from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.consolidation.runs import changes_since
 from nightfold.consolidation.sweeps.breaker import guarded_write

@@ -6,19 +6,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
-from nightfold.consolidation.forgotten import FORGOTTEN, quotes_any, spelled_out
-from nightfold.consolidation.last_words import Said, said_in
+from nightfold.consolidation.resuming.last_words import Said, said_in
+from nightfold.consolidation.review.forgotten import FORGOTTEN, quotes_any, spelled_out
 from nightfold.consolidation.study.job import Exchange, digest
 from nightfold.memory.database import as_json
 from nightfold.memory.files import decode
-from nightfold.memory.note import SESSION_KINDS
+from nightfold.memory.markdown.note import SESSION_KINDS
+from nightfold.memory.markdown.sessions import TRANSCRIPT, Session, Turn, parse_session
+from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.progress import Progress, silent
 from nightfold.memory.secrets import holds_secret
-from nightfold.memory.sessions import TRANSCRIPT, Session, Turn, parse_session
-from nightfold.memory.sleep_block import Source
 from nightfold.memory.store import Store
 from nightfold.memory.vault import path_of, uri_of
-from nightfold.memory.wikilinks import without_brackets
 
 _HELD_OUT_ONE_IN = 5
 _MOST_CHARACTERS = 700  # Of a question, and of an answer.

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from nightfold.consolidation.forgotten import FORGOTTEN
 from nightfold.consolidation.manager.locks import Lock
+from nightfold.consolidation.review.forgotten import FORGOTTEN
 from nightfold.consolidation.study.child import train_in_child
 from nightfold.consolidation.study.examples import Examples, curated, gather_examples
 from nightfold.consolidation.study.handoff import handoff

@@ -7,9 +7,9 @@ from pkgutil import resolve_name
 from nightfold.consolidation.sweeps.job import Job
 
 JOBS = (
-    "nightfold.consolidation.distilled.DISTILLING",
+    "nightfold.consolidation.placing.distilled.DISTILLING",
     "nightfold.consolidation.sweeps.embedding.EMBEDDING",
-    "nightfold.consolidation.inference.INFERENCE",
+    "nightfold.consolidation.sweeps.inference.INFERENCE",
 )
 
 

@@ -24,7 +24,7 @@ def consolidate(store: Store, progress: Progress) -> str | None:
 
 
 def sleep_is_due(store: Store) -> bool:
-    from nightfold.consolidation.pressure import is_due
+    from nightfold.consolidation.rhythm.pressure import is_due
 
     return is_due(store)
 
@@ -48,7 +48,7 @@ def backlog_is_large(store: Store) -> bool:
 
 
 def find_communities(store: Store, progress: Progress) -> str:
-    from nightfold.memory.community_refresh import refresh_communities
+    from nightfold.memory.concepts.community_refresh import refresh_communities
 
     progress("Finding communities", 0, 1)
     summary = refresh_communities(store)
@@ -56,7 +56,7 @@ def find_communities(store: Store, progress: Progress) -> str:
 
 
 def communities_are_stale(store: Store) -> bool:
-    from nightfold.memory.community_refresh import current_summary
+    from nightfold.memory.concepts.community_refresh import current_summary
 
     return bool(store.index.value("SELECT 1 FROM mentions LIMIT 1")) and not current_summary(store)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from nightfold.consolidation.marks import REVERTED
 from nightfold.consolidation.report import Report
-from nightfold.consolidation.snooze import snoozed_until
+from nightfold.consolidation.rhythm.snooze import snoozed_until
 from nightfold.consolidation.tasks.task import Skipped
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.errors import Conflict, NightfoldError

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from filelock import Timeout
 
-from nightfold.consolidation.journal import finish_commits
+from nightfold.consolidation.journalling.journal import finish_commits
 from nightfold.consolidation.manager.gpu import attach_gate
 from nightfold.consolidation.tasks import history
 from nightfold.consolidation.tasks.catalogue import TASKS

@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import Literal, TypedDict
 
 from nightfold.graph.concepts import normalise
-from nightfold.memory import files, frontmatter
+from nightfold.memory import files
 from nightfold.memory.importers import layout
 from nightfold.memory.importers.memory_server import Entity
 from nightfold.memory.importers.report import ImportedSession
 from nightfold.memory.importers.shelf import source_id_of
 from nightfold.memory.importers.source import Source, Unusable
 from nightfold.memory.importers.tidy import one_line
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.wikilinks import parse_link
 from nightfold.memory.secrets import MASK
-from nightfold.memory.wikilinks import parse_link
 
 FOLDER = "entities"
 LEDGER = ".imported.json"

@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from nightfold.memory.filing.naming import slug_of
 from nightfold.memory.importers import content, documents, layout
 from nightfold.memory.importers.source import Record, Source
 from nightfold.memory.importers.tidy import one_line
 from nightfold.memory.importers.transcript import Piece, Transcript
-from nightfold.memory.naming import slug_of
 
 # An array, a lone conversation, or an array under a key.
 _PLACES = ("item", "", "conversations.item")

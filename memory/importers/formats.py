@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from nightfold.memory import frontmatter, sessions
 from nightfold.memory.importers import chatgpt, claude_ai, claude_code, journals, plain, specstory
 from nightfold.memory.importers.source import Source, Unusable
 from nightfold.memory.importers.transcript import Transcript
+from nightfold.memory.markdown import frontmatter, sessions
 
 _JSON_LINES = (".jsonl", ".ndjson", ".json")
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from nightfold.memory.importers.tidy import open_fence, prose_flags
-from nightfold.memory.sessions import TOOL_PREFIX, Turn
+from nightfold.memory.markdown.sessions import TOOL_PREFIX, Turn
 
 # How many lines before the end are searched for common ground when the two texts differ.
 ALIGNED_LINES = 2_000

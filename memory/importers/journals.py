@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from nightfold.memory import frontmatter
 from nightfold.memory.importers.days import BadDate, Day, opening_day
 from nightfold.memory.importers.source import Source, Unusable
 from nightfold.memory.importers.tidy import prose_flags, tidy
 from nightfold.memory.importers.transcript import ASSISTANT, USER, Piece, Transcript
+from nightfold.memory.markdown import frontmatter
 
 SUFFIXES = (".md", ".markdown", ".txt")
 # A long day is cut between paragraphs, well under the limit on one message.

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from nightfold.memory.importers.tidy import one_line
 from nightfold.memory.importers.transcript import ASSISTANT, USER, Piece, Transcript
-from nightfold.memory.sessions import TOOL_PREFIX, Turn, escape_headings
+from nightfold.memory.markdown.sessions import TOOL_PREFIX, Turn, escape_headings
 
 MAX_TITLE_CHARACTERS = 70
 PIECES_SEARCHED_FOR_TITLE = 50

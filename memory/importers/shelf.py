@@ -14,13 +14,14 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
-from nightfold.memory import files, frontmatter, sessions
+from nightfold.memory import files
 from nightfold.memory.importers import growth, layout
 from nightfold.memory.importers.report import ImportedSession
 from nightfold.memory.importers.source import Source
 from nightfold.memory.importers.transcript import Transcript
+from nightfold.memory.markdown import frontmatter, sessions
+from nightfold.memory.markdown.sessions import Turn
 from nightfold.memory.secrets import MASK
-from nightfold.memory.sessions import Turn
 from nightfold.memory.times import iso
 
 FOLDER = "thinking/imported"

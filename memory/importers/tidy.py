@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from nightfold.memory.markdown.sessions import TOOL_PREFIX
 from nightfold.memory.secrets import MASK, mask
-from nightfold.memory.sessions import TOOL_PREFIX
 
 MAX_MESSAGE_CHARACTERS = 50_000
 MAX_CODE_LINES = 20

@@ -9,7 +9,7 @@ from nightfold.graph.concepts import spoken
 from nightfold.memory.database import Database
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.index.vectors import VectorFile
-from nightfold.memory.wikilinks import without_brackets
+from nightfold.memory.markdown.wikilinks import without_brackets
 
 
 def passage_input(context: str, speaker: str, text: str) -> str:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from nightfold.memory.database import Database
-from nightfold.memory.markup import BLOCK, WIKI
-from nightfold.memory.note import Note
-from nightfold.memory.references import Reference
+from nightfold.memory.markdown.markup import BLOCK, WIKI
+from nightfold.memory.markdown.note import Note
+from nightfold.memory.markdown.references import Reference
 
 
 def note_named(name: str) -> str:

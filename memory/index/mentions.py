@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from nightfold.graph.concepts import normalise
 from nightfold.memory.database import Database
-from nightfold.memory.note import Note
+from nightfold.memory.markdown.note import Note
 
 
 def store_mentions(db: Database, note_id: int, note: Note, passage_ids: list[int]) -> None:

@@ -13,11 +13,11 @@ from nightfold.memory.index.terms import TermWriter
 from nightfold.memory.index.traits import ROLES, traits_of
 from nightfold.memory.index.unspaced import count_words
 from nightfold.memory.index.words import words_of
-from nightfold.memory.note import SESSION_KINDS, Note
-from nightfold.memory.passages import Passage
-from nightfold.memory.sessions import SEQUENTIAL, TRANSCRIPT, WORKFLOW
+from nightfold.memory.markdown.note import SESSION_KINDS, Note
+from nightfold.memory.markdown.passages import Passage
+from nightfold.memory.markdown.sessions import SEQUENTIAL, TRANSCRIPT, WORKFLOW
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.vault import stem_of
-from nightfold.memory.wikilinks import without_brackets
 
 
 class _Content(NamedTuple):

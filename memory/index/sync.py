@@ -12,7 +12,7 @@ from nightfold.memory.database import Database, as_json
 from nightfold.memory.errors import NightfoldError, NotFound
 from nightfold.memory.index.terms import TermWriter
 from nightfold.memory.index.writer import Version, remove_note, store_note
-from nightfold.memory.note import Note, parse_note
+from nightfold.memory.markdown.note import Note, parse_note
 from nightfold.memory.progress import Progress, silent
 from nightfold.memory.vault import Vault, stem_of
 

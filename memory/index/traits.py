@@ -6,7 +6,7 @@ import re
 from enum import IntFlag
 
 from nightfold.memory.dates import find_dates
-from nightfold.memory.passages import Passage
+from nightfold.memory.markdown.passages import Passage
 
 # Speakers that are parts in a conversation. A query that says "user" is seldom asking who spoke.
 ROLES = frozenset({"user", "human", "assistant", "agent", "subagent", "system", "unknown"})

@@ -9,9 +9,9 @@ from nightfold.memory.index.link_rows import store_links
 from nightfold.memory.index.mentions import store_mentions
 from nightfold.memory.index.passage_rows import remove_passages, store_passages
 from nightfold.memory.index.terms import TermWriter
-from nightfold.memory.note import Note
-from nightfold.memory.passages import Passage
-from nightfold.memory.sessions import TRANSCRIPT
+from nightfold.memory.markdown.note import Note
+from nightfold.memory.markdown.passages import Passage
+from nightfold.memory.markdown.sessions import TRANSCRIPT
 from nightfold.memory.vault import path_of
 
 ARCHIVED = "archived"  # The status of a transcript of which only the title is searched.

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Sequence
 from nightfold.memory.database import Database, as_json
 from nightfold.memory.index.link_rows import TARGET, links_to
 from nightfold.memory.index.link_rows import note_named as note_named
-from nightfold.memory.references import CITATION
+from nightfold.memory.markdown.references import CITATION
 
 NotePair = tuple[int, int]
 MOST_NEIGHBOURS = 100  # In each direction. A hub beyond this says no more.

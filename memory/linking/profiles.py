@@ -21,8 +21,8 @@ from nightfold.memory.index.backlog import passage_input
 from nightfold.memory.index.terms import TERM_TYPE, unpack
 from nightfold.memory.index.words import stem, words_of
 from nightfold.memory.linking.links import Links
+from nightfold.memory.markdown.wikilinks import links_in_plain_text
 from nightfold.memory.store import Store
-from nightfold.memory.wikilinks import links_in_plain_text
 
 Terms = NDArray[np.int32]
 MOST_PASSAGES = 48  # A longer note is known by an even sample of them.

@@ -8,13 +8,13 @@ import numpy as np
 
 from nightfold.memory.database import as_json
 from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.filing.lookup import resolve
 from nightfold.memory.index.words import STOP_WORDS
 from nightfold.memory.linking.candidates import CANDIDATES, gather_region
 from nightfold.memory.linking.features import measure, times_said
 from nightfold.memory.linking.links import Links
 from nightfold.memory.linking.model import LINK_WEIGHTS, Weights, odds, profile_of, shares, shipped_weights
 from nightfold.memory.linking.profiles import Profile, Profiles
-from nightfold.memory.lookup import resolve
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import listed

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from nightfold.memory.sessions import TOOL_PREFIX
+from nightfold.memory.markdown.sessions import TOOL_PREFIX
 
 # Every repeat is bounded, so that a line of unclosed brackets cannot take quadratic time.
 CODE_SPAN = r"(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>.{1,500}?)(?<!`)(?P=ticks)(?!`)"

@@ -11,8 +11,8 @@ from importlib import resources
 import numpy as np
 
 from nightfold.memory.database import as_json
-from nightfold.memory.decay import decay_weights
 from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.filing.decay import decay_weights
 from nightfold.memory.search import signals as measure
 from nightfold.memory.search.asked import asked_before
 from nightfold.memory.search.associations import associate

@@ -15,9 +15,9 @@ from nightfold.memory.dates import find_dates
 from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.index.terms import Term, look_up
 from nightfold.memory.index.words import STOP_WORDS, query_words, words_of
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.search.expansions import Expansion, expand, term_sequence
 from nightfold.memory.store import Store
-from nightfold.memory.wikilinks import without_brackets
 
 _MOST_TERMS = 32  # Of a very long query, the rarest.
 _MOST_YEARS = 10

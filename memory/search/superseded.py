@@ -11,12 +11,12 @@ import numpy as np
 
 from nightfold.memory.database import as_json
 from nightfold.memory.index.words import query_words, stem
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.search.ranking import Ranking
 from nightfold.memory.search.reading import Reading
 from nightfold.memory.store import Store
 from nightfold.memory.times import parse_time
 from nightfold.memory.vault import path_of
-from nightfold.memory.wikilinks import without_brackets
 
 # The topic in state.db, by path. Each mark has the sentence's `quote`, its passage's `position` (None where a note may
 # be edited), `until`, and under `by` the `uri`, `quote` and `position` of the sentence that replaced it.

@@ -16,9 +16,9 @@ from nightfold.api.answering import Answerer
 from nightfold.consolidation.chat import answers, attempts, queue, recording, webhook
 from nightfold.consolidation.chat.queue import Message, enqueue, find_entry
 from nightfold.consolidation.manager import board
-from nightfold.consolidation.prime import write_prime
+from nightfold.consolidation.resuming.prime import write_prime
 from nightfold.memory.errors import Conflict, InvalidInput, NightfoldError
-from nightfold.memory.sessions import parse_session
+from nightfold.memory.markdown.sessions import parse_session
 
 QUESTION = "How hot is the bisque firing?"
 FACT = "The bisque firing is as hot as 1000 degrees, and takes nine hours."

@@ -7,17 +7,17 @@ import pytest
 from nightfold.api.account import describe_history, describe_night
 from nightfold.api.discord import findings
 from nightfold.api.vitals import vitals
-from nightfold.consolidation.journal import commit_alone, finish_commits
+from nightfold.consolidation.journalling.journal import commit_alone, finish_commits
 from nightfold.consolidation.night import Changes, NoteChange, Outcome
-from nightfold.consolidation.pressure import measure_pressure
+from nightfold.consolidation.resuming.waking import wake_context
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
+from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.consolidation.sleep import run_sleep, sleep_if_due
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.consolidation.waking import wake_context
+from nightfold.memory.filing.trash import list_trash
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry, read_block
 from nightfold.memory.progress import Paused
-from nightfold.memory.revisions import Revision
-from nightfold.memory.sleep_block import Entry, read_block
-from nightfold.memory.trash import list_trash
 from nightfold.memory.vault import Vault
 
 PLAIN = NoteChange("plain.md", "Plain", "# Plain\n\nNo block here.\n")

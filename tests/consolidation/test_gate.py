@@ -4,11 +4,11 @@ import pytest
 
 from nightfold.api import Nightfold
 from nightfold.api.account import describe_history, describe_night
-from nightfold.consolidation.journal import commit_alone
+from nightfold.consolidation.journalling.journal import commit_alone
 from nightfold.consolidation.night import Changes, NoteChange, Outcome
-from nightfold.consolidation.probes import Probe, judges, pin_probe, pinned_probes, unpin_probe
-from nightfold.consolidation.probing import Answer, Comparison
-from nightfold.consolidation.ranking_topics import RANKING_TOPICS
+from nightfold.consolidation.proof.probes import Probe, judges, pin_probe, pinned_probes, unpin_probe
+from nightfold.consolidation.proof.probing import Answer, Comparison
+from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.report import Recall
 from nightfold.consolidation.sleep import run_sleep, sleep_if_due
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
@@ -16,11 +16,11 @@ from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anc
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.steps.word_association import word_association
 from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry, Source
 from nightfold.memory.progress import Paused
-from nightfold.memory.revisions import Revision
 from nightfold.memory.search.ranking import shipped_weights
 from nightfold.memory.search.tuning import TUNING, Tuning, tuning_key
-from nightfold.memory.sleep_block import Entry, Source
 from nightfold.memory.state import State
 
 QUERY = next(query for n in range(99) if judges(query := "wheel bearing grease" + " please" * n))

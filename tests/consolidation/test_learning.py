@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from nightfold.consolidation.focus import FOCUS, as_focus, novelty
-from nightfold.consolidation.probes import judges
+from nightfold.consolidation.learning.focus import FOCUS, as_focus, novelty
+from nightfold.consolidation.proof.probes import judges
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.manifold_consolidation import manifold_consolidation
 from nightfold.consolidation.steps.search_association import search_association

@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from nightfold.consolidation.distil import Distiller
-from nightfold.consolidation.pressure import is_due
+from nightfold.consolidation.rhythm.pressure import is_due
 from nightfold.consolidation.sleep import sleep_if_due
 from nightfold.memory.errors import Conflict
 from nightfold.memory.progress import Paused

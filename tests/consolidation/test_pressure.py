@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from typer.testing import CliRunner
 
-from nightfold.consolidation import cron_gate
 from nightfold.consolidation.distil import Distiller
-from nightfold.consolidation.pressure import is_due, measure_pressure
+from nightfold.consolidation.rhythm import cron_gate
+from nightfold.consolidation.rhythm.pressure import is_due, measure_pressure
+from nightfold.consolidation.rhythm.snooze import cancel_snooze, snooze
 from nightfold.consolidation.sleep import sleep_if_due
-from nightfold.consolidation.snooze import cancel_snooze, snooze
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.reasoning.thinking import Thought
 from nightfold.memory.settings import Settings
-from nightfold.memory.thinking import Thought
 
 
 def open_rested(open_studio, **settings):

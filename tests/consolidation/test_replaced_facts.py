@@ -2,16 +2,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from nightfold.consolidation.journalling.undo import undo_run
 from nightfold.consolidation.replacing.rivalry import are_rivals
 from nightfold.consolidation.review.inbox import decide, waiting
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.proactive_interference import proactive_interference
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.consolidation.undo import undo_run
-from nightfold.memory.assumptions import record_assumption
 from nightfold.memory.embedding import nli
-from nightfold.memory.sleep_block import read_block
+from nightfold.memory.markdown.sleep_block import read_block
+from nightfold.memory.reasoning.assumptions import record_assumption
 
 LEEDS, YORK = "Depot is in Leeds", "Depot moved to York"
 

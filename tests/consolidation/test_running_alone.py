@@ -2,10 +2,10 @@ import pytest
 
 from nightfold.api.account import describe_history, describe_night
 from nightfold.consolidation.night import Changes, NoteChange, Outcome
-from nightfold.consolidation.pressure import measure_pressure
+from nightfold.consolidation.resuming.waking import wake_context
+from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.consolidation.runs import changes_since
 from nightfold.consolidation.sleep import run_alone, sleep_if_due
-from nightfold.consolidation.waking import wake_context
 from nightfold.memory.progress import Paused
 
 

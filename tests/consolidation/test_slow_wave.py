@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from nightfold.api import Nightfold
-from nightfold.memory.sleep_block import BEGIN
+from nightfold.memory.markdown.sleep_block import BEGIN
 
 KILN_NOTE = (
     "The [[gas kiln]] fires our [[stoneware]] in reduction, which is what the celadon glaze needs to turn green."

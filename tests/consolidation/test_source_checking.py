@@ -4,7 +4,7 @@ from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.source_checking import DELETED, source_checking
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.memory.sleep_block import read_block
+from nightfold.memory.markdown.sleep_block import read_block
 
 
 def sleep(studio):

@@ -7,7 +7,7 @@ from nightfold.consolidation.steps.episodic_consolidation import episodic_consol
 from nightfold.consolidation.steps.synaptic_pruning import synaptic_pruning
 from nightfold.consolidation.steps.temporal_pruning import temporal_pruning
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.memory.trash import delete_note, restore_note
+from nightfold.memory.filing.trash import delete_note, restore_note
 
 LOGS = ("concept_uses", "recalls", "llm_calls", "llm_replies", "attempts")
 

@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from nightfold.consolidation.naming import Draft, titles
+from nightfold.consolidation.placing.naming import Draft, titles
+from nightfold.consolidation.placing.topics import group_by_topic
 from nightfold.consolidation.statement import Source, Statement
-from nightfold.consolidation.topics import group_by_topic
 from nightfold.memory.phrases import extract_concepts
 
 POOL = [

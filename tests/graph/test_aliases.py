@@ -2,7 +2,7 @@ import pytest
 
 from nightfold.graph.aliases import Variants
 from nightfold.graph.concepts import normalise
-from nightfold.memory.aliases import english
+from nightfold.memory.concepts.aliases import english
 
 SAME = """agent=agents, Query=Queries, cache=caches, process=processes, index=indices, analysis=analyses, API=APIs,
     llm=llms, CRDT=CRDTs, embedding=embeddings, context window=context windows, status=statuses, alias=aliases,

@@ -6,8 +6,8 @@ import pytest
 
 from nightfold.api import Nightfold, NightfoldError
 from nightfold.api.tools import TOOLS
-from nightfold.memory import asset_copies
-from nightfold.memory.assets import KINDS, bundled_folder, read_shelf
+from nightfold.memory.reasoning import asset_copies
+from nightfold.memory.reasoning.assets import KINDS, bundled_folder, read_shelf
 
 WORKFLOWS = read_shelf(bundled_folder(), "workflow").assets
 

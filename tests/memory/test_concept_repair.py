@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from nightfold.memory.concept_graph import ConceptGraph
+from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.errors import InvalidInput, NotFound
 
 UNTOUCHED = """

@@ -8,9 +8,9 @@ import pytest
 from nightfold.api import Nightfold
 from nightfold.api.concept_map import concept_map_page
 from nightfold.api.context_text import describe_context
-from nightfold.memory import community_refresh
-from nightfold.memory.communities import open_communities
-from nightfold.memory.concept_graph import ConceptGraph, all_edges
+from nightfold.memory.concepts import community_refresh
+from nightfold.memory.concepts.communities import open_communities
+from nightfold.memory.concepts.concept_graph import ConceptGraph, all_edges
 from nightfold.memory.errors import InvalidInput
 
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nightfold.memory import frontmatter
-from nightfold.memory.note import parse_note
-from nightfold.memory.passages import links_of
-from nightfold.memory.wikilinks import links_in_line
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import parse_note
+from nightfold.memory.markdown.passages import links_of
+from nightfold.memory.markdown.wikilinks import links_in_line
 
 
 def cases(name):

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nightfold.memory.note import parse_note
-from nightfold.memory.passages import PASSAGE_WORDS
+from nightfold.memory.markdown.note import parse_note
+from nightfold.memory.markdown.passages import PASSAGE_WORDS
 
 SHAPES = ["{}", "## {}", "- {}", "> {}", "1. {}", "[^1]: {}", "| {} |", "```\n{}\n```"]
 WORDS = ["w{}", "w{}.", "w{}\n", "[[w{} x]]", "w{}" + "y" * 30]

@@ -6,9 +6,9 @@ from contextlib import closing
 import pytest
 
 from nightfold.api import Nightfold, NightfoldError
-from nightfold.memory.concept_graph import ConceptGraph
+from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.index.link_rows import TARGET
-from nightfold.memory.sleep_block import Entry, Source, add_to_block
+from nightfold.memory.markdown.sleep_block import Entry, Source, add_to_block
 from nightfold.memory.store import Store
 
 NO_MODEL = {"model": "none"}

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from nightfold.api import NightfoldError, Thought
-from nightfold.memory.sessions import parse_session
+from nightfold.memory.markdown.sessions import parse_session
 from nightfold.memory.vault import path_of
 
 FIRST = Thought("Perhaps [[heat-stress]].", 0, 2, next_needed=True, remark="see the log")

@@ -11,7 +11,7 @@ from nightfold.memory.files import write_atomic
 
 APPENDER = """
 import sys
-from nightfold.memory.notes import edit_note
+from nightfold.memory.filing.notes import edit_note
 from nightfold.memory.store import Store
 store = Store(sys.argv[1], settings={"model": "none"})
 print("ready", flush=True)

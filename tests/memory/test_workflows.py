@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from nightfold.api import Nightfold, NightfoldError
-from nightfold.memory.abandonment import abandon_idle_sessions
-from nightfold.memory.concept_graph import ConceptGraph
+from nightfold.memory.concepts.concept_graph import ConceptGraph
+from nightfold.memory.reasoning.abandonment import abandon_idle_sessions
 from nightfold.memory.vault import path_of
 
 SAMPLE = "We decided to use [[Sample One]] instead of [[Sample Two]] because [[Sample Three]] kept failing."

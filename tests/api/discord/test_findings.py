@@ -5,7 +5,7 @@ import pytest
 from nightfold.api.discord import findings
 from nightfold.consolidation.report import Dream, Kept, NoteReport, Report
 from nightfold.consolidation.runs import save_run
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.times import iso
 
 SOURCE = Source("memory://thinking/firing", 3, "Cone six")

@@ -8,8 +8,8 @@ import pytest
 from nightfold.api.web.labels import ems, lines_of
 from nightfold.consolidation.review.inbox import decide
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
-from nightfold.memory import community_refresh
-from nightfold.memory.aliases import ALIASES
+from nightfold.memory.concepts import community_refresh
+from nightfold.memory.concepts.aliases import ALIASES
 
 STUDIO = {
     **{f"firing{n}": "[[Kiln]] [[Clay]]" for n in range(5)},

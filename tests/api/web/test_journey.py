@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from nightfold.memory.sessions import parse_session
+from nightfold.memory.markdown.sessions import parse_session
 
 SAMPLE = Path(str(resources.files("nightfold.data"))) / "sample_vault"
 PATIENCE_MS = 90_000

@@ -11,8 +11,8 @@ from nightfold.consolidation.llm import meter
 from nightfold.consolidation.llm.setbacks import count_failure
 from nightfold.consolidation.manager.board import Change, move
 from nightfold.consolidation.manager.states import Event
-from nightfold.consolidation.prime import write_prime
 from nightfold.consolidation.report import StepReport
+from nightfold.consolidation.resuming.prime import write_prime
 from nightfold.consolidation.sweeps.attempts import parked_items
 from nightfold.consolidation.tasks.history import close_run, open_run
 

@@ -4,8 +4,8 @@ import pytest
 
 from nightfold.api.web.excerpts import Highlighter
 from nightfold.api.web.reasons import WORDS
+from nightfold.memory.markdown.sleep_block import Entry, add_to_block
 from nightfold.memory.search.ranking import shipped_weights
-from nightfold.memory.sleep_block import Entry, add_to_block
 
 
 @pytest.fixture

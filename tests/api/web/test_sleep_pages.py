@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from nightfold.consolidation.journal import commit_alone
+from nightfold.consolidation.journalling.journal import commit_alone
 from nightfold.consolidation.manager.board import last_activity
 from nightfold.consolidation.night import Changes, Outcome
 from nightfold.consolidation.report import Recall, Report, StepReport, Superseded
@@ -14,7 +14,7 @@ from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.dream import dream
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.memory.sleep_block import Source
+from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.vault import path_of
 
 

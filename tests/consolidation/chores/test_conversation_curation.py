@@ -7,9 +7,9 @@ from nightfold.consolidation.chat.queue import Message, enqueue
 from nightfold.consolidation.chores.conversation_curation import conversation_curation, is_due
 from nightfold.consolidation.chores.thought_seeds import thought_seeds
 from nightfold.consolidation.marks import REPLAYED
-from nightfold.consolidation.unreplayed import unreplayed
+from nightfold.consolidation.rhythm.unreplayed import unreplayed
+from nightfold.memory.markdown.sleep_block import Entry, add_to_block
 from nightfold.memory.search.superseded import REPLACED
-from nightfold.memory.sleep_block import Entry, add_to_block
 
 QUESTION = "How hot is the bisque firing?"
 FACT = "The bisque firing is as hot as 1000 degrees, and takes nine hours."

@@ -2,11 +2,11 @@ import pytest
 
 from nightfold.consolidation.chores.masking import masked
 from nightfold.consolidation.chores.session_tidying import is_due
-from nightfold.consolidation.pressure import measure_pressure
-from nightfold.memory import frontmatter
+from nightfold.consolidation.rhythm.pressure import measure_pressure
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.sleep_block import Entry, Source, add_to_block, read_block
+from nightfold.memory.reasoning.thinking import Thought
 from nightfold.memory.secrets import MASK
-from nightfold.memory.sleep_block import Entry, Source, add_to_block, read_block
-from nightfold.memory.thinking import Thought
 
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3
 KEY = "\n".join(["-----BEGIN " + "PRIVATE KEY-----", "QUJD" * 16, "REVG" * 16, "-----END " + "PRIVATE KEY-----"])

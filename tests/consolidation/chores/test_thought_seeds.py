@@ -2,13 +2,13 @@ import pytest
 
 from nightfold.consolidation.chores.seed_lines import seeds_in
 from nightfold.consolidation.chores.thought_seeds import is_due, thought_seeds
-from nightfold.consolidation.journal import commit_alone
+from nightfold.consolidation.journalling.journal import commit_alone
 from nightfold.consolidation.report import Dream
 from nightfold.consolidation.review import dream
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.memory.files import Encoding
-from nightfold.memory.sleep_block import Source, read_block
+from nightfold.memory.markdown.sleep_block import Source, read_block
 from nightfold.memory.vault import NoteFile
 
 SEED = "Slow cooling may stop the celadon glaze from cracking"

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nightfold.consolidation.distil import Distiller
 from nightfold.consolidation.distil.distiller import MAX_STATEMENTS
-from nightfold.memory.sessions import parse_session, render_turn
+from nightfold.memory.markdown.sessions import parse_session, render_turn
 
 WEDNESDAY = datetime(2031, 3, 12, 9, tzinfo=UTC)
 DECISION = "We are going with a tin roof for the boathouse because copper would be stolen."

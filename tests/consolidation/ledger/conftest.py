@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
+from nightfold.consolidation.journalling.outside_files import diff_of
 from nightfold.consolidation.night import Changes, Outcome
-from nightfold.consolidation.outside_files import diff_of
 from nightfold.consolidation.skills.cycle import Cycle, Patch, Trial
 from nightfold.consolidation.skills.ledger import enter
 from nightfold.consolidation.skills.skill import find_skills

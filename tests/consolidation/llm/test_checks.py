@@ -10,8 +10,8 @@ from nightfold.consolidation.llm.rewrites import flaw
 from nightfold.consolidation.manager import board
 from nightfold.consolidation.night import Night
 from nightfold.consolidation.report import Dream, Report
+from nightfold.memory.markdown.sleep_block import Entry, Source
 from nightfold.memory.progress import silent
-from nightfold.memory.sleep_block import Entry, Source
 
 SAID = "We learned that the [[gas kiln]] must cool for 20 hours if it holds porcelain, because cold air cracks glaze."
 GOOD = "The gas kiln must cool for 20 hours if it holds porcelain, because cold air cracks glaze."

@@ -3,16 +3,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from nightfold.consolidation.journalling.undo import undo_run
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.generalisation import generalisation
 from nightfold.consolidation.steps.wal_journal import wal_journal
-from nightfold.consolidation.undo import undo_run
 from nightfold.memory.embedding import nli
-from nightfold.memory.notes import peek_note
+from nightfold.memory.filing.notes import peek_note
+from nightfold.memory.markdown.sleep_block import read_block
+from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.settings import Settings
-from nightfold.memory.sleep_block import read_block
-from nightfold.memory.wikilinks import without_brackets
 
 GENERAL = (
     "Stoneware is fired in the gas kiln instead of the electric kiln, because the celadon glaze only turns green in a "

@@ -6,7 +6,7 @@ from nightfold.consolidation.chat.queue import Message, enqueue
 from nightfold.consolidation.manager import board, requests
 from nightfold.consolidation.manager.load import Load
 from nightfold.consolidation.manager.ticker import Ticker
-from nightfold.consolidation.prime import prime_written
+from nightfold.consolidation.resuming.prime import prime_written
 from nightfold.memory.errors import Conflict
 
 BUSY, CALM = Load(80.0, None), Load(3.0, None)

@@ -7,7 +7,7 @@ from nightfold.consolidation.skills.layout import with_instruction
 from nightfold.consolidation.skills.likeness import Likeness
 from nightfold.consolidation.skills.skill import Skill
 from nightfold.consolidation.skills.uses import skills_in
-from nightfold.memory.sessions import Turn
+from nightfold.memory.markdown.sessions import Turn
 
 
 def wordings(sentence):

@@ -2,12 +2,12 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightfold.consolidation.corrections import forget
+from nightfold.consolidation.review.corrections import forget
+from nightfold.consolidation.review.statement_lookup import Located
 from nightfold.consolidation.sleep import run_sleep
-from nightfold.consolidation.statement_lookup import Located
 from nightfold.consolidation.study.examples import Examples, curated, gather_examples
-from nightfold.memory.sessions import render_turn
-from nightfold.memory.sleep_block import read_block
+from nightfold.memory.markdown.sessions import render_turn
+from nightfold.memory.markdown.sleep_block import read_block
 
 ASKED, ANSWERED = "How long must the kiln cool?", "The kiln must cool for a full day before it is opened."
 

@@ -4,13 +4,13 @@ import pytest
 
 from nightfold.api import Nightfold, Thought
 from nightfold.consolidation.distil import Distiller
-from nightfold.consolidation.pressure import is_due
+from nightfold.consolidation.rhythm.pressure import is_due
+from nightfold.consolidation.rhythm.unreplayed import unreplayed
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.soul_drift_refusion import soul_drift_refusion
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.sweeps.attempts import parked_items, release_parked
-from nightfold.consolidation.unreplayed import unreplayed
 from nightfold.memory.errors import ModelUnavailable
 
 

@@ -13,7 +13,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from nightfold.consolidation.distilled import DISTILLING, read_statements, session_item
+from nightfold.consolidation.placing.distilled import DISTILLING, read_statements, session_item
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
 from nightfold.consolidation.steps.wal_journal import wal_journal

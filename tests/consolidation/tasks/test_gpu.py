@@ -15,7 +15,7 @@ from nightfold.consolidation.manager.gpu import attach_gate, grant_card, may_use
 from nightfold.consolidation.manager.kin import Kin
 from nightfold.consolidation.manager.load import LoadProbe
 from nightfold.consolidation.manager.states import Place
-from nightfold.consolidation.prime import write_prime
+from nightfold.consolidation.resuming.prime import write_prime
 from nightfold.memory.embedding import child, heavy, loader
 from nightfold.memory.errors import ModelUnavailable
 

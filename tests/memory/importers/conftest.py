@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from nightfold.memory.importers import import_transcripts
-from nightfold.memory.sessions import parse_session
+from nightfold.memory.markdown.sessions import parse_session
 
 
 class Desk:

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from nightfold.memory import frontmatter
 from nightfold.memory.errors import InvalidInput, NightfoldError
 from nightfold.memory.importers import layout
+from nightfold.memory.markdown import frontmatter
 
 CHAT = [{"speaker": "Ana", "text": "The kiln fires on Fridays.", "timestamp": "2031-03-04T09:30:00Z"}]
 

@@ -1,6 +1,6 @@
 import json
 
-from nightfold.memory.note import parse_note
+from nightfold.memory.markdown.note import parse_note
 
 
 def entity(name, *observations):

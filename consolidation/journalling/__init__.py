@@ -1,0 +1,1 @@
+"""How a run's changes are committed, and taken back."""

@@ -1,0 +1,103 @@
+"""The one committer. A change set is journalled whole before any file is touched, so a crash is rolled forward."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+
+from nightfold.consolidation.journalling.note_versions import Versions, note_versions
+from nightfold.consolidation.journalling.outside_files import checked, journalled_files, put_file, read_file
+from nightfold.consolidation.journalling.rollback import roll_back
+from nightfold.consolidation.learning.strengthening import add_strength
+from nightfold.consolidation.night import Changes
+from nightfold.consolidation.report import Report
+from nightfold.consolidation.runs import load_run, new_run_id, save_run
+from nightfold.memory.errors import NightfoldError
+from nightfold.memory.store import Store
+from nightfold.memory.times import iso
+
+
+def commit_alone(store: Store, cause: str, changes: Changes) -> Report:
+    """A change outside a sleep, which history lists and undo takes back. A sleep that is under way starts over."""
+    now = store.clock()
+    report = Report(new_run_id(now), iso(now), "micro", dry_run=False, status="completed", cycles=0, cause=cause)
+    store.reindex(*commit(store, report, changes, now))
+    return report
+
+
+def commit(store: Store, report: Report, changes: Changes, now: datetime) -> list[str]:
+    """All or nothing, and from the journal's transaction on it survives a crash. Returns the paths to index."""
+    with store.vault.lock:
+        versions = list(note_versions(store.vault, changes.notes))
+        with store.state.transaction():
+            _journal(store, report.run_id, changes, versions, now)
+            save_run(store, report)
+            store.state.execute("UPDATE runs SET commit_stage = 'journalled' WHERE id = ?", (report.run_id,))
+        try:
+            _write_files(store, report.run_id)
+            _write_notes(store, report.run_id)
+        except (OSError, NightfoldError):
+            _give_up(store, report)
+            raise
+    return [version.path for version in versions]
+
+
+def _give_up(store: Store, report: Report) -> None:
+    roll_back(store, report, allow_redo=True)
+    report.status = "failed"
+    report.drop_findings()
+    save_run(store, report)
+
+
+def _journal(store: Store, run_id: str, changes: Changes, versions: list[Versions], now: datetime) -> None:
+    """Records the whole change, and makes the part of it that lies in state.db."""
+    state = store.state
+    for path, before, after in versions:
+        state.execute("INSERT INTO journal_notes VALUES (?, ?, ?, ?)", (run_id, path, before, after))
+        if after is None and before is not None:
+            state.put_in_trash(path, before, now)
+    for file in (checked(store, change) for change in changes.files):
+        state.execute("INSERT INTO journal_files VALUES (?, ?, ?, ?)", (run_id, file.path, file.before, file.after))
+    for pair, strength in changes.edges:
+        add_strength(store, pair, strength)
+        entry = (run_id, *pair, strength.amount, strength.as_of)
+        state.execute("INSERT INTO journal_edges VALUES (?, ?, ?, ?, ?)", entry)
+    for (topic, key), value in changes.learned.items():
+        if (old := json.dumps(state.learned(topic, key))) != (new := json.dumps(value)):
+            state.execute("INSERT INTO journal_learned VALUES (?, ?, ?, ?, ?)", (run_id, topic, key, old, new))
+            state.learn(topic, key, value)
+    for path in changes.accessed:
+        state.record_access(path, now, is_read=False)
+
+
+def finish_commits(store: Store) -> None:
+    """Write the notes and files of any run whose process died after journalling them."""
+    unapplied = "SELECT id FROM runs WHERE commit_stage = 'journalled' ORDER BY number"
+    if store.state.value(unapplied):
+        with store.vault.lock:
+            for run_id in store.state.column(unapplied):
+                try:
+                    _write_files(store, run_id)
+                except OSError:  # A folder elsewhere that cannot be written must not stop every later sleep.
+                    _give_up(store, load_run(store, run_id))
+                else:
+                    _write_notes(store, run_id)
+
+
+def _write_files(store: Store, run_id: str) -> None:
+    for file in journalled_files(store, run_id):
+        if read_file(file.path) == file.before:
+            put_file(file.path, file.after)
+
+
+def _write_notes(store: Store, run_id: str) -> None:
+    for path, before, after in store.state.rows(
+        "SELECT path, before, after FROM journal_notes WHERE run_id = ?", (run_id,)
+    ):
+        if store.vault.read_bytes(path) != before:  # It is written already, or someone's edit has the say.
+            continue
+        if after is None:
+            store.vault.remove(path)
+        else:
+            store.vault.write_bytes(path, after)
+    store.state.execute("UPDATE runs SET commit_stage = 'written' WHERE id = ?", (run_id,))

@@ -1,0 +1,50 @@
+"""What a change set makes of each note, as the note is now."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from nightfold.consolidation.night import NoteChange
+from nightfold.memory.errors import Conflict
+from nightfold.memory.files import checksum, decode
+from nightfold.memory.markdown.revisions import revise
+from nightfold.memory.markdown.sleep_block import add_to_block
+from nightfold.memory.vault import Vault
+
+
+class Versions(NamedTuple):
+    path: str
+    before: bytes | None  # None for a new note.
+    after: bytes | None  # None for one that goes to the trash.
+
+
+def note_versions(vault: Vault, changes: Iterable[NoteChange]) -> Iterator[Versions]:
+    """Only for the notes that would differ."""
+    by_path: dict[str, list[NoteChange]] = {}
+    for change in changes:
+        by_path.setdefault(change.path, []).append(change)
+    for path, own in by_path.items():
+        before = vault.read_bytes(path)
+        if (after := _changed(before, own)) != before:
+            yield Versions(path, before, after)
+
+
+def _changed(before: bytes | None, changes: list[NoteChange]) -> bytes | None:
+    header = next((change.header for change in changes if change.header is not None), None)
+    additions = [change for change in changes if change.entries or change.related]
+    if before is None and header is None and not additions:  # There is nothing left to revise or to trash.
+        return None
+    if (before is None) != (header is not None):
+        happened = "deleted" if before is None else "created"
+        raise Conflict(f"{changes[0].path} was {happened} meanwhile, so nothing was changed. Try again.")
+    text, encoding = decode((header or "").encode() if before is None else before)
+    if any(change.trash and change.checksum in ("", checksum(text)) for change in changes):
+        return None
+    rewrites = [change.text for change in changes if change.text is not None and change.checksum == checksum(text)]
+    changed = rewrites[-1] if rewrites else text
+    for change in additions:
+        changed = add_to_block(changed, change.entries, change.related)
+    for revision in (revision for change in changes for revision in change.revisions):
+        changed = revise(changed, revision)
+    return before if before is not None and changed == text else encoding.encode(changed)

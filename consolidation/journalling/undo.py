@@ -1,0 +1,49 @@
+"""Takes back any run from its journal."""
+
+from __future__ import annotations
+
+from nightfold.consolidation.journalling.journal import finish_commits
+from nightfold.consolidation.journalling.outside_files import journalled_files
+from nightfold.consolidation.journalling.rollback import Undone, roll_back
+from nightfold.consolidation.marks import is_progress
+from nightfold.consolidation.runs import IS_SLEEP, load_run, sole_sleeper
+from nightfold.memory.concepts.concept_graph import DOWNSCALED_AT
+from nightfold.memory.database import as_json
+from nightfold.memory.errors import Conflict, NotFound
+from nightfold.memory.store import Store
+
+__all__ = ["Undone", "undo_run"]
+
+# Whoever types a bare `undo` may not know that one has run since the change that they mean.
+_IS_SCHEDULED_TASK = "coalesce(json_extract(report, '$.automatic'), 0)"
+
+
+def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = False) -> Undone:
+    """With no id, the latest that someone made or sleep that changed a note, or else any that changed something."""
+    with sole_sleeper(store):
+        finish_commits(store)
+        report = load_run(store, run_id or _latest(store))
+        if report.dry_run or report.status == "failed":
+            raise Conflict(
+                f"Run {report.run_id} {'was a dry run' if report.dry_run else 'failed'}, and changed nothing."
+            )
+        if report.status in ("paused", "superseded"):
+            raise Conflict(f"Run {report.run_id} is {report.status}, and has changed nothing.")
+        has_notes = store.state.value("SELECT 1 FROM journal_notes WHERE run_id = ?", (report.run_id,))
+        if report.status == "undone" and not has_notes and not journalled_files(store, report.run_id):
+            raise Conflict(f"Run {report.run_id} is already undone.")
+        is_decision = bool(report.cause) and not report.task  # Nothing redoes those.
+        return roll_back(store, report, allow_redo=allow_redo or is_decision)
+
+
+def _latest(store: Store) -> str:
+    latest = "SELECT id FROM runs WHERE status != 'undone' AND ({}) ORDER BY number DESC LIMIT 1".format
+    topics = store.state.column("SELECT DISTINCT topic FROM journal_learned")
+    learned = as_json(topic for topic in topics if not is_progress(topic) and topic != DOWNSCALED_AT)
+    in_state = """id IN (SELECT run_id FROM journal_edges)
+        OR id IN (SELECT run_id FROM journal_learned WHERE topic IN (SELECT value FROM json_each(?)))"""
+    in_notes = "id IN (SELECT run_id FROM journal_notes)"
+    run_id = store.state.value(latest(f"({in_notes} OR NOT {IS_SLEEP}) AND NOT {_IS_SCHEDULED_TASK}"))
+    if not (run_id := run_id or store.state.value(latest(f"{in_notes} OR {in_state}"), (learned,))):
+        raise NotFound("There is no sleep to undo.")
+    return str(run_id)

@@ -1,0 +1,1 @@
+"""What sleep learns from use: the focus, ranking weights, pins and edges."""

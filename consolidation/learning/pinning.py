@@ -1,0 +1,53 @@
+"""Finds the notes that are pinned, and the least lift with which each is found by its title and its first words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from nightfold.consolidation.night import Night
+from nightfold.memory.errors import NightfoldError
+from nightfold.memory.files import decode
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import page_properties
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.search.query import Query
+from nightfold.memory.search.ranking import rank_passages
+from nightfold.memory.search.results import best_notes
+
+LIFTS = (0.0, 1.0, 2.0, 4.0, 8.0)  # Log-odds. The last is still less than what a note gains from being named.
+PLACES = 3
+_OPENING_WORDS = 12
+_OPENING = """SELECT text FROM notes JOIN passages ON note_id = notes.id
+              WHERE path = ? AND text != title ORDER BY position LIMIT 1"""
+
+
+def pinned_among(night: Night, paths: Iterable[str]) -> list[str]:
+    found = []
+    for path in sorted(paths):
+        night.pulse()
+        try:
+            data = night.store.vault.read_bytes(path) or b""
+        except (NightfoldError, OSError):  # Indexing reports these.
+            continue
+        if "pinned" in (text := decode(data)[0]):
+            matter = frontmatter.parse(text)
+            if (matter.text("pinned") or page_properties(text, matter.end).text("pinned")).lower() in ("true", "yes"):
+                found.append(path)
+    return found
+
+
+def least_lift(night: Night, path: str, others: dict[str, float]) -> float | None:
+    """None if even the largest does not bring it into the first places."""
+    index = night.store.index
+    opening = without_brackets(index.value(_OPENING, (path,)) or "").split()[:_OPENING_WORDS]
+    texts = (index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "", " ".join(opening)[:500])
+    queries = [Query(text) for text in texts if any(map(str.isalnum, text))]
+    return next((lift for lift in LIFTS if all(_finds(night, q, path, {**others, path: lift}) for q in queries)), None)
+
+
+def _finds(night: Night, query: Query, path: str, pins: dict[str, float]) -> bool:
+    night.pulse()
+    if not (ranking := rank_passages(night.store, night.embedder, query, pins)):
+        return False
+    notes = ranking.measured.pool.notes
+    return path in {ranking.paths[note] for note in notes[best_notes(ranking.odds, notes)[0][:PLACES]].tolist()}

@@ -1,0 +1,1 @@
+"""From replayed sessions to statements in linked notes."""

@@ -1,0 +1,174 @@
+"""What happened lately, from the index as it stands and a few files. None of this counts as a use of any note."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from nightfold.consolidation.chat.recording import FOLDER as CHAT_FOLDER
+from nightfold.memory.errors import NightfoldError
+from nightfold.memory.importers.layout import safe_name
+from nightfold.memory.importers.shelf import FOLDER
+from nightfold.memory.importers.tidy import one_line, printable
+from nightfold.memory.index.link_rows import note_named
+from nightfold.memory.markdown.note import AGENT, OWN, SESSION_KINDS
+from nightfold.memory.markdown.sessions import Session, parse_session
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.reasoning.assumptions import IS_ASSUMPTION
+from nightfold.memory.secrets import MASK, holds_secret, mask
+from nightfold.memory.store import Store
+from nightfold.memory.vault import uri_of
+
+STATEMENT_CHARACTERS = 320
+IS_CHAT = f"path GLOB '{CHAT_FOLDER}/*'"
+_TITLE_CHARACTERS = 80
+_CLOCKS_DIFFER_BY = timedelta(days=1)  # A session dated later than this would stay the newest for good.
+_LATEST_PASSAGES = 30
+_OPENING_MARKS = re.compile(r"^(?:(?:#+|>|[-*+]|\d+[.)])\s+)+")
+_CITES = "SELECT passage_id FROM citations WHERE path > ? || '/' AND path < ? || '0'"
+_CITES_A_PROJECT = f"SELECT 1 FROM citations WHERE passage_id = passages.id AND citations.path GLOB '{FOLDER}/*/*'"
+
+
+@dataclass(frozen=True)
+class Item:
+    id: int
+    path: str
+    title: str
+    kind: str
+    status: str
+    time: float
+
+    @property
+    def uri(self) -> str:
+        return uri_of(self.path)
+
+
+def quotable(text: str, characters: int) -> str:
+    """On one line, with secrets masked, and with no opening mark that would make it a heading."""
+    return _OPENING_MARKS.sub("", one_line(without_brackets(text), characters))
+
+
+def on_one_line(text: str) -> str:
+    """Like `quotable`, but whole, and with its links as they were written."""
+    return _OPENING_MARKS.sub("", " ".join(mask(printable(text))[0].split()))
+
+
+def day(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}"
+
+
+def minute(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def told(time: float, words: str, uri: str) -> str:
+    """The importer knows a list item of this form, and takes the agent's repeating it for no evidence."""
+    return f"{day(time)}: {words} ({uri})"
+
+
+def in_project(project: str | None) -> tuple[str, tuple[str, ...]]:
+    """SQL for a project's rows of `notes`. An imported session lies in a folder named for its project."""
+    return ("path > ? || '/' AND path < ? || '0'", (_folder(project),) * 2) if project else ("TRUE", ())
+
+
+def newest_sessions(store: Store, most: int, condition: str = "TRUE", values: Sequence[Any] = ()) -> list[Item]:
+    """By their last words, since a file's time tells only when it was imported."""
+    last_said = "SELECT time FROM passages WHERE note_id = notes.id ORDER BY position DESC LIMIT 1"
+    return _items(
+        store,
+        f"""SELECT id, path, title, kind, status, coalesce(({last_said}), created, modified) AS last FROM notes
+            WHERE kind IN {SESSION_KINDS} AND {condition} AND last <= ? ORDER BY last DESC, id DESC LIMIT ?""",
+        (*values, (store.clock() + _CLOCKS_DIFFER_BY).timestamp(), most),
+    )
+
+
+def written_notes(store: Store, most: int) -> list[Item]:
+    condition = f"+kind IN {(AGENT, OWN)} AND NOT {IS_ASSUMPTION}"  # The plus keeps SQLite on the index of times.
+    return _newest_notes(store, most, condition)
+
+
+def open_assumptions(store: Store, most: int) -> list[Item]:
+    return _newest_notes(store, most, f"{IS_ASSUMPTION} AND lower(status) IN ('active', 'refined')")
+
+
+def read_notes(store: Store, most: int) -> list[Item]:
+    reads = store.state.rows("SELECT path, last FROM accesses WHERE reads ORDER BY last DESC LIMIT ?", (most,))
+    query = "SELECT id, path, title, kind, status, ?2 FROM notes WHERE path = ?1"
+    return [item for read in reads for item in _items(store, query, tuple(read))]
+
+
+def text_of(store: Store, item: Item) -> str:
+    """Empty if the file has gone, or become unreadable, since it was indexed."""
+    try:
+        return store.vault.read(item.path).text
+    except (NightfoldError, OSError):
+        return ""
+
+
+def session_of(store: Store, item: Item) -> Session | None:
+    return parse_session(item.uri, text_of(store, item))
+
+
+def concepts_of(store: Store, items: Sequence[Item], most: int) -> dict[str, str]:
+    """What the ends of these notes are about, the first note's most. Each has the URI of its own note, if any."""
+    scores: Counter[tuple[str, str]] = Counter()
+    for rank, item in enumerate(items):
+        rows = store.index.rows(
+            """SELECT name, spelling, count(*) AS times FROM mentions JOIN concepts ON concepts.id = concept_id
+               WHERE passage_id IN (SELECT id FROM passages WHERE note_id = ? ORDER BY position DESC LIMIT ?)
+               GROUP BY concept_id ORDER BY times DESC, name LIMIT ?""",
+            (item.id, _LATEST_PASSAGES, most),
+        )
+        scores.update({(name, spelling): min(times, 3) * (len(items) - rank) for name, spelling, times in rows})
+    found = {}
+    for (name, spelling), _ in scores.most_common(most):
+        if not holds_secret(spelling):
+            path = store.index.value(f"SELECT path FROM notes WHERE id = {note_named('?')}", (name,))
+            found[quotable(spelling, _TITLE_CHARACTERS)] = uri_of(path) if path and store.vault.holds(path) else ""
+    return found
+
+
+def newest_statements(store: Store, most: int, project: str | None = None) -> Iterator[str]:
+    if project:
+        return _statements(store, most, f"passages.id IN ({_CITES})", _folder(project), _folder(project))
+    return _statements(store, most, "TRUE")
+
+
+def general_statements(store: Store, most: int) -> Iterator[str]:
+    return _statements(store, most, f"NOT EXISTS ({_CITES_A_PROJECT})")
+
+
+def _statements(store: Store, most: int, condition: str, *values: str) -> Iterator[str]:
+    rows = store.index.rows(
+        f"""SELECT path, coalesce(time, modified) AS said, text FROM passages JOIN notes ON notes.id = note_id
+            WHERE is_statement AND passages.id NOT IN (SELECT passage_id FROM retired) AND {condition}
+            ORDER BY said DESC, passages.id DESC LIMIT ?""",
+        (*values, most),
+    )
+    for path, said, text in rows:
+        if store.vault.holds(path):
+            yield told(said, quotable(text, STATEMENT_CHARACTERS), uri_of(path))
+
+
+def _folder(project: str) -> str:
+    return f"{FOLDER}/{safe_name(project)}"
+
+
+def _newest_notes(store: Store, most: int, condition: str) -> list[Item]:
+    columns = "id, path, title, kind, status, modified"
+    return _items(store, f"SELECT {columns} FROM notes WHERE {condition} ORDER BY modified DESC LIMIT ?", (most,))
+
+
+def _items(store: Store, query: str, values: Sequence[Any]) -> list[Item]:
+    items = []
+    for number, path, title, kind, status, time in store.index.rows(query, values):
+        is_assumption = title.startswith("Assumption: ")
+        title = quotable(title.removeprefix("Assumption: "), 200 if is_assumption else _TITLE_CHARACTERS)
+        # A note's file is named for its title, so its URI would give the secret away.
+        if store.vault.holds(path) and (MASK not in title or is_assumption or kind in SESSION_KINDS):
+            items.append(Item(number, path, title, kind, status, time))
+    return items

@@ -1,0 +1,78 @@
+"""A person corrects or forgets one of sleep's statements. Each is a run of its own, which undo takes back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from nightfold.consolidation.journalling.journal import commit_alone
+from nightfold.consolidation.night import Changes, NoteChange
+from nightfold.consolidation.review.forgotten import CORRECTION, quotes_any, tombstone
+from nightfold.consolidation.review.inbox import waiting
+from nightfold.consolidation.review.proposal import PROPOSALS
+from nightfold.consolidation.review.statement_lookup import Located, statements_like
+from nightfold.memory.errors import InvalidInput
+from nightfold.memory.filing.notes import encoded
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.note import DISTILLED
+from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry, add_to_block, read_block
+from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.store import Store
+from nightfold.memory.vault import path_of, uri_of
+
+_MOST_CHARACTERS = 2_000
+
+
+@dataclass(frozen=True)
+class Amended:
+    run_id: str
+    uri: str
+    old: str
+    new: str | None  # None if it was forgotten.
+    sources: tuple[str, ...]  # The sessions that still hold the old words.
+    trashed: bool  # It was all that the note said.
+    alike: tuple[str, ...]  # Statements that are still kept, and may say the same.
+
+
+def forget(store: Store, found: Located) -> Amended:
+    change = NoteChange(found.path, found.title, revisions=[Revision(found.entry.text, "forget")])
+    if _is_whole_note(store, found):
+        change = NoteChange(found.path, found.title, trash=True)
+    return _amend(store, found, change, None)
+
+
+def correct(store: Store, found: Located, words: str) -> Amended:
+    """The old quotes do not bear out the new words, so these become a statement of their own, with no source."""
+    if not (words := " ".join(words.split())):
+        raise InvalidInput("The correction is empty. Give the right words, or forget the statement instead.")
+    if len(words) > _MOST_CHARACTERS:
+        raise InvalidInput(f"A correction is one statement, of at most {_MOST_CHARACTERS:,} characters.")
+    file, entry = store.vault.read(found.path), Entry(words, CORRECTION, (), store.clock())
+    if (corrected := add_to_block(file.text, [entry])) == file.text:
+        raise InvalidInput(f"{uri_of(found.path)} says exactly that already. Give other words, or forget the old ones.")
+    encoded(found.path, corrected, file.encoding)  # Refuses what the file cannot hold.
+    change = NoteChange(found.path, found.title, entries=[entry], revisions=[Revision(found.entry.text, "forget")])
+    return _amend(store, found, change, words)
+
+
+def _amend(store: Store, found: Located, change: NoteChange, words: str | None) -> Amended:
+    entry, uri = found.entry, uri_of(found.path)
+    changes = Changes([change], learned=tombstone(entry))
+    for proposal in waiting(store):  # Accepting one would write the words again, or act on them.
+        if quotes_any(proposal.evidence, entry.sources):
+            changes.learned[PROPOSALS, proposal.id] = None
+    # The cause is shown in the history, which must not go on repeating the words.
+    report = commit_alone(store, f"{'Corrected' if words else 'Forgot'} a statement in {uri}", changes)
+    sources = tuple(dict.fromkeys(source.uri for source in entry.sources if store.vault.holds(path_of(source.uri))))
+    alike = tuple(statements_like(store, entry.text, besides=words))
+    return Amended(report.run_id, uri, without_brackets(entry.text), words, sources, change.trash, alike)
+
+
+def _is_whole_note(store: Store, found: Located) -> bool:
+    """Whether sleep made the note, and it has nothing else: no other statement, and no line of a person's."""
+    text = store.vault.read(found.path).text
+    matter, block = frontmatter.parse(text), read_block(text)
+    if matter.text("type") != DISTILLED or not block or len(block.entries) > 1:
+        return False
+    lines = enumerate(text[matter.end :].split("\n"), text.count("\n", 0, matter.end) + 1)
+    return all(number in block.own_lines or line.strip() in ("", f"# {found.title}") for number, line in lines)

@@ -1,0 +1,1 @@
+"""When a sleep is due, and how deep it should be."""

@@ -1,0 +1,1 @@
+"""The vault's concept graph, its communities, and the names in it."""

@@ -1,0 +1,1 @@
+"""Finding, writing, moving and deleting notes."""

@@ -1,0 +1,77 @@
+"""The one resolver from what a caller typed to a note's path."""
+
+from __future__ import annotations
+
+import difflib
+from contextlib import suppress
+
+from nightfold.graph.concepts import normalise
+from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.filing.naming import slug_of
+from nightfold.memory.markdown.note import path_names
+from nightfold.memory.markdown.wikilinks import parse_link
+from nightfold.memory.store import Store
+from nightfold.memory.vault import SCHEME, clean_folder, path_of, uri_of
+
+
+def resolve(store: Store, identifier: str) -> str:
+    """Tried as a URI or path, then as a file name, title or alias, and last as a slug."""
+    name = identifier.strip()
+    if name.startswith("[[") and name.endswith("]]"):
+        name = parse_link(name).target
+    if not name:
+        raise InvalidInput("The identifier is empty. Give a memory:// URI, a path or a title.")
+    if name.encode(errors="replace").decode() != name:
+        raise InvalidInput("The identifier is not valid Unicode.")
+    is_uri, refusal = name.startswith(SCHEME), None
+    try:
+        if store.vault.exists(path_of(name)):
+            return clean_folder(path_of(name))
+    except InvalidInput as error:  # No use as a path, but `.NET tips` is a fair title.
+        refusal = error
+    bare = name.removeprefix(SCHEME).removesuffix(".md")
+    # A slug drops signs, so `C++` would reach the note on C or on C#.
+    for key in (normalise(bare),) if is_uri or {"+", "#"} & set(bare) else (normalise(bare), slug_of(bare)):
+        if path := _only_match(store, key, name):
+            return path
+        if refusal:
+            raise refusal
+    hint = f" Did you mean {' or '.join(near)}?" if (near := near_matches(store, normalise(bare))) else ""
+    raise NotFound(f"Memory file not found: {identifier}{'.' if hint else ''}{hint}")
+
+
+def resolve_file(store: Store, identifier: str) -> str:
+    """For moving or deleting, which through a symlink would take away another note's file."""
+    path = resolve(store, identifier)
+    if store.vault.locate(path) != store.vault.root / path:
+        raise InvalidInput(f"{path} is reached through a symlink. Give the note's own path.")
+    if store.index.value("SELECT 1 FROM notes WHERE path = ?", (path,)):
+        return path
+    # Some file systems ignore case, and the index does not.
+    alike = store.index.column(
+        "SELECT path FROM names JOIN notes ON id = note_id WHERE name = ?", (path_names(path)[0],)
+    )
+    return next((other for other in alike if other.casefold() == path.casefold()), path)
+
+
+def _only_match(store: Store, key: str, identifier: str) -> str | None:
+    query = "SELECT path, rank, title FROM names JOIN notes ON id = note_id WHERE name = ? ORDER BY 2, 1"
+    found, titled = [], []
+    for path, rank, title in store.index.rows(query, (key,)):
+        with suppress(InvalidInput):
+            if store.vault.exists(path):
+                found.append((path, rank))
+                titled += [path] if title == identifier.strip() else []
+    # "F tips" is the note of that title, even if "F# tips" was written first and took the file name.
+    if len(titled) == 1:
+        return str(titled[0])
+    if len(found) > 1 and (found[0][1] > 0 or found[1][1] == 0):
+        listed = ", ".join(uri_of(path) for path, _ in found[:10])
+        raise InvalidInput(f"{identifier!r} names {len(found)} notes. Give one URI: {listed}")
+    return found[0][0] if found else None
+
+
+def near_matches(store: Store, key: str) -> list[str]:
+    query = "SELECT name, path FROM names JOIN notes ON id = note_id WHERE length(name) BETWEEN ? AND ?"
+    paths = {name: path for name, path in store.index.execute(query, (len(key) * 0.6, len(key) * 1.6))}  # noqa: C416
+    return list(dict.fromkeys(uri_of(paths[name]) for name in difflib.get_close_matches(key, paths, cutoff=0.75)))

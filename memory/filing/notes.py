@@ -1,0 +1,166 @@
+"""Writing, reading and editing single notes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from nightfold.graph.concepts import normalise
+from nightfold.memory.concepts.link_filter import refuse_banned_links
+from nightfold.memory.errors import Conflict, InvalidInput
+from nightfold.memory.files import Encoding, checksum
+from nightfold.memory.filing.lookup import resolve
+from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.markdown import frontmatter
+from nightfold.memory.markdown.editing import edit_body
+from nightfold.memory.markdown.markup import Observation
+from nightfold.memory.markdown.note import AGENT, parse_note
+from nightfold.memory.store import Store
+from nightfold.memory.times import iso, parse_time
+from nightfold.memory.vault import MAX_NOTE_BYTES, clean_folder, stem_of, uri_of
+
+_CONCEPTS_PER_USE = 3
+
+
+@dataclass(frozen=True)
+class Saved:
+    uri: str
+    checksum: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    uri: str
+    path: str
+    title: str
+    content: str  # The body, without front matter.
+    checksum: str
+    created: datetime | None
+    modified: datetime | None
+    tags: tuple[str, ...]
+    concepts: tuple[str, ...]
+    observations: tuple[Observation, ...] = ()
+
+
+def write_note(
+    store: Store, title: str, content: str, *, folder: str = "", tags: Sequence[str] = (), overwrite: bool = False
+) -> Saved:
+    if not (title := " ".join(title.split())):
+        raise InvalidInput("A note needs a title.")
+    if not content.strip():
+        raise InvalidInput("A note needs content.")
+    if (title + folder).encode(errors="replace").decode() != title + folder:
+        raise InvalidInput("The title or folder is not valid Unicode.")
+    refuse_banned_links(store, content)
+    now = store.clock()
+    with store.vault.lock:
+        path = _path_for(store, title, clean_folder(folder))
+        created = iso(now)
+        if (old := store.vault.read_bytes(path)) is not None:
+            if not overwrite:
+                raise Conflict(
+                    f"{uri_of(path)} has this title. Add to it with edit_memory, or pass overwrite to replace it."
+                )
+            created = frontmatter.parse(store.vault.read(path).text).text("created") or created
+            store.state.put_in_trash(path, old, now)
+        fields = {"title": title, "permalink": stem_of(path), "type": AGENT, "status": "saved"}
+        header = frontmatter.render({**fields, "created": created, "modified": iso(now), "tags": list(tags)})
+        heading = "" if content.lstrip().startswith("# ") else f"# {title}\n\n"
+        return save_text(store, path, f"{header}\n{heading}{content}")
+
+
+def _path_for(store: Store, title: str, folder: str) -> str:
+    """The note in the folder that has this title, or else the first free name."""
+    named = "SELECT path FROM names JOIN notes ON id = note_id WHERE name = ? ORDER BY path"
+    beside = [path for path in store.index.column(named, (normalise(title),)) if path.rpartition("/")[0] == folder]
+
+    def has_title(path: str) -> bool:
+        return normalise(parse_note(path, store.vault.read(path).text).title) == normalise(title)
+
+    known = next((path for path in beside if store.vault.exists(path) and has_title(path)), None)
+    return known or next(
+        path for path in candidate_paths(folder, slug_of(title)) if not store.vault.exists(path) or has_title(path)
+    )
+
+
+def encoded(path: str, text: str, encoding: Encoding) -> bytes:
+    if encoding.is_damaged:
+        raise InvalidInput(f"{path} is not valid {encoding.codec}. Save it again in an editor first. Nothing changed.")
+    if "\0" in text:
+        raise InvalidInput("The text holds a NUL character, which a note cannot. Nothing changed.")
+    try:
+        data = encoding.encode(text)
+    except UnicodeEncodeError as error:
+        raise InvalidInput(
+            f"{path} is saved as {encoding.codec}, which cannot hold {text[error.start]!a}. Nothing changed."
+        ) from None
+    if len(data) > MAX_NOTE_BYTES:
+        raise InvalidInput(f"{path} would be larger than the limit of 10 MB for a note. Split it.")
+    return data
+
+
+def save_text(store: Store, path: str, text: str, encoding: Encoding | None = None) -> Saved:
+    store.save(path, encoded(path, text, encoding or Encoding()))
+    return Saved(uri_of(path), checksum(text))
+
+
+def peek_note(store: Store, identifier: str) -> Memory:
+    """Reads without recording an access."""
+    file = store.vault.read(resolve(store, identifier))
+    note, matter = parse_note(file.path, file.text), frontmatter.parse(file.text)
+    linked = [link.concept for passage in note.passages for link in passage.links]
+    return Memory(
+        uri=uri_of(file.path),
+        path=file.path,
+        title=note.title,
+        content=file.text[matter.end :].lstrip("\r\n"),
+        checksum=file.checksum,
+        created=note.created,
+        modified=parse_time(matter.text("modified")),
+        tags=note.tags,
+        concepts=tuple(filter(None, dict.fromkeys([*linked, *map(normalise, note.extracted)]))),
+        observations=note.observations,
+    )
+
+
+def read_note(store: Store, identifier: str) -> Memory:
+    memory = peek_note(store, identifier)
+    with store.state.transaction():
+        store.state.record_access(memory.path, store.clock())
+        store.state.record_concept_use(list(memory.concepts[:_CONCEPTS_PER_USE]), store.clock())
+    return memory
+
+
+def edit_note(
+    store: Store,
+    identifier: str,
+    operation: str,
+    content: str,
+    *,
+    expected_checksum: str | None = None,
+    find_text: str | None = None,
+    section: str | None = None,
+    expected_count: int | None = None,
+) -> Saved:
+    refuse_banned_links(store, content)
+    with store.vault.lock:
+        file = store.vault.read(resolve(store, identifier))
+        if expected_checksum and expected_checksum != file.checksum:
+            raise Conflict(f"Checksum mismatch. Expected {expected_checksum}, found {file.checksum}. Read it again.")
+        matter = frontmatter.parse(file.text)
+        newline = frontmatter.line_end(file.text)
+        body = edit_body(
+            file.text[matter.end :],
+            operation,
+            content,
+            newline=newline,
+            find_text=find_text,
+            section=section,
+            expected_count=expected_count,
+        )
+        header = file.text[: matter.end]
+        text = header + (newline if header and not header.endswith("\n") else "") + body
+        if matter.text("type") == AGENT:  # Anyone else's front matter is theirs.
+            text = frontmatter.update(text, {"modified": iso(store.clock())})
+        return save_text(store, file.path, text, file.encoding)

@@ -1,0 +1,1 @@
+"""What a file's text means, and how to change part of it."""

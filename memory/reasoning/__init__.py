@@ -1,0 +1,1 @@
+"""What agents think with: thinking sessions, workflows, roles and assumptions."""
