@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from nightfold.memory.sessions import SEQUENTIAL, TRANSCRIPT, parse_session, started_at
+from nightfold.memory.markdown.sessions import SEQUENTIAL, TRANSCRIPT, parse_session, started_at
 
 
 @pytest.fixture(scope="module")

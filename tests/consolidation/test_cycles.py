@@ -32,7 +32,7 @@ def test_a_later_cycle_dreams_from_other_concepts_until_rested(open_studio):
     report = studio.service.sleep("deep")
     assert [{dream.a, dream.b} for dream in report.dreams] == [{"damp-store", "cracks"}, {"late-posters", "fair-dates"}]
     assert worked(report) == [(2, "dream")]
-    assert report.steps[-2].reason == "rested: cycle 3 found nothing more"
+    assert [step.reason for step in report.steps if step.name == "dream"][-1] == "rested: cycle 3 found nothing more"
     assert worked(studio.service.sleep("deep")) == []
 
 
