@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -13,6 +12,7 @@ from datetime import datetime
 
 from nightfold.consolidation.report import Depth
 from nightfold.memory import errors
+from nightfold.memory.children import start_module, take_output
 from nightfold.memory.priority import lower_priority
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso, parse_time
@@ -33,8 +33,9 @@ def start_sleeper(store: Store, depth: Depth, dry_run: bool, since: datetime | N
         "dry_run": dry_run,
         "since": iso(since) if since else "",
     }
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, json.dumps(request)],
+    child = start_module(
+        __name__,
+        json.dumps(request),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -42,7 +43,7 @@ def start_sleeper(store: Store, depth: Depth, dry_run: bool, since: datetime | N
         # the processor evenly between sessions, whatever their priority.
         process_group=0,
         # NumPy starts these threads on import, and on Linux they would keep the normal priority.
-        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+        env={"OPENBLAS_NUM_THREADS": "1"},
     )
     assert child.stdout
     with child.stdout:
@@ -65,14 +66,12 @@ def _sleep(request_json: str) -> None:
     from nightfold.consolidation.manager.gpu import attach_gate
     from nightfold.consolidation.sleep import run_sleep
 
-    # Whatever a library prints must not be taken for the answer.
-    parent = os.fdopen(os.dup(1), "w")
-    os.dup2(2, 1)
+    parent = take_output()
 
     def answer(**fields: str) -> None:
         if not parent.closed:
             with parent:
-                print(json.dumps(fields), file=parent)
+                parent.write(json.dumps(fields).encode() + b"\n")
 
     def started(run_id: str) -> None:
         answer(run_id=run_id)

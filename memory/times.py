@@ -3,13 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 Clock = Callable[[], datetime]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+def from_timestamp(seconds: float) -> datetime:
+    """For the date of a note, which may be before 1970: `datetime.fromtimestamp` refuses those on Windows."""
+    return _EPOCH + timedelta(seconds=seconds)
+
+
+def local(when: datetime) -> datetime:
+    """In the machine's zone, or as it is where the system has no rules for that year, as on Windows before 1970."""
+    try:
+        return when.astimezone()
+    except (OSError, OverflowError, ValueError):
+        return when
 
 
 def parse_time(text: str) -> datetime | None:

@@ -11,7 +11,7 @@ from nightfold.memory.concepts.link_filter import banned_concepts, filter_proble
 from nightfold.memory.filing.backlinks import Link, links_of_note
 from nightfold.memory.filing.notes import Memory, peek_note
 from nightfold.memory.markdown.passages import links_of
-from nightfold.memory.times import iso
+from nightfold.memory.times import iso, local
 from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import clipped
 
@@ -80,8 +80,8 @@ def read_memory(
     lines = [f"# {memory.title}", f"URI: {memory.uri}", f"Location: {memory.path}"]
     for label, when in (("Created", memory.created), ("Modified", memory.modified)):
         if when:
-            local = when.astimezone().isoformat(" ", "seconds")
-            lines.append(f"{label}: {local[:19]} {local[19:]}")
+            here = local(when).isoformat(" ", "seconds")
+            lines.append(f"{label}: {here[:19]} {here[19:]}")
     lines += [f"Checksum: {memory.checksum}"] if include_checksum else []
     total, end = len(memory.content), offset + _PAGE_CHARACTERS
     lines += ["", "---", "", memory.content[offset:end]]

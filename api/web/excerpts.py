@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from markupsafe import Markup
 
@@ -14,6 +14,7 @@ from nightfold.memory.index.unspaced import RUN
 from nightfold.memory.index.words import query_words, stem, words_of
 from nightfold.memory.markdown.wikilinks import links_in_plain_text
 from nightfold.memory.store import Store
+from nightfold.memory.times import from_timestamp
 from nightfold.memory.vault import stem_of
 
 _CHARACTERS = 300
@@ -82,9 +83,7 @@ def excerpt(
     title, kind, speaker, when, is_statement, text = row
     words = plain(text) if not text.startswith("# ") else plain(text.partition("\n")[2] or text)
     shown = marker.mark(marker.best_stretch(words, characters))
-    return Excerpt(
-        path, line, marker.mark(title), kind, speaker, datetime.fromtimestamp(when, UTC), is_statement, shown
-    )
+    return Excerpt(path, line, marker.mark(title), kind, speaker, from_timestamp(when), is_statement, shown)
 
 
 def around_link(store: Store, path: str, line: int, target: str, characters: int = _CHARACTERS) -> Excerpt | None:

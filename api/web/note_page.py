@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from nightfold.api.service import Nightfold
@@ -16,6 +16,7 @@ from nightfold.memory.filing.decay import decay_weights
 from nightfold.memory.linking.suggestions import Suggestion
 from nightfold.memory.markdown.note import OWN
 from nightfold.memory.search.pins import PINNED
+from nightfold.memory.times import from_timestamp
 from nightfold.memory.vault import path_of, stem_of, uri_of
 
 _MOST_LINKS, _QUOTED_BACKLINKS, _SUGGESTIONS, _MOST_TAGS = 500, 8, 5, 30
@@ -61,7 +62,7 @@ def note_page(service: Nightfold, path: str, first_line: int) -> dict[str, Any]:
 
 
 def _time(timestamp: float | None) -> datetime | None:
-    return None if timestamp is None else datetime.fromtimestamp(timestamp, UTC)
+    return None if timestamp is None else from_timestamp(timestamp)
 
 
 def _first_of_each_note(links: tuple[Link, ...]) -> dict[str, Link]:

@@ -10,9 +10,12 @@ from nightfold.api.web import graph, morning, operations, review, search, sleeps
 from nightfold.api.web.site import FOLDER
 from nightfold.memory.errors import NotFound
 
+# Not guessed, since Windows answers from its registry, where a script may be plain text, which no browser runs.
+_TYPES = {".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
+
 
 def static_paths() -> set[str]:
-    return {f"/static/{file.name}" for file in FOLDER.iterdir() if file.suffix in (".css", ".js", ".svg")}
+    return {f"/static/{file.name}" for file in FOLDER.iterdir() if file.suffix in _TYPES}
 
 
 def add_routes(app: FastAPI, service: Nightfold) -> None:
@@ -26,5 +29,6 @@ def add_routes(app: FastAPI, service: Nightfold) -> None:
         if f"/static/{name}" not in served:
             raise NotFound(f"There is no static file {name!r}.")
         response = await files.get_response(name, request.scope)
+        response.headers["Content-Type"] = _TYPES[(FOLDER / name).suffix]
         response.headers["Cache-Control"] = "no-cache"  # Checked on each use, so an upgrade shows at once.
         return response

@@ -20,7 +20,7 @@ from nightfold.memory.errors import InvalidInput
 from nightfold.memory.markdown.sessions import started_at
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
-from nightfold.memory.times import iso
+from nightfold.memory.times import iso, local
 from nightfold.memory.vault import SCHEME, path_of, stem_of
 from nightfold.memory.wording import clipped, counted
 
@@ -48,8 +48,8 @@ def duration(seconds: float) -> str:
 
 def moment(when: datetime | str) -> Markup:
     """In the server's time zone, as `nightfold status` gives it."""
-    local = (datetime.fromisoformat(when) if isinstance(when, str) else when).astimezone()
-    return Markup('<time datetime="{}">{}</time>').format(iso(local), f"{local.day} {local:%b %Y, %H:%M %Z}")
+    here = local(datetime.fromisoformat(when) if isinstance(when, str) else when)
+    return Markup('<time datetime="{}">{}</time>').format(iso(here), f"{here.day} {here:%b %Y, %H:%M %Z}")
 
 
 @pass_context

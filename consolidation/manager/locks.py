@@ -56,7 +56,7 @@ class Lock:
 def _is_held(path: str) -> bool:
     try:
         descriptor = os.open(path, os.O_RDONLY)
-    except FileNotFoundError:
+    except (FileNotFoundError, PermissionError):  # The second is Windows, while the file is being deleted.
         return False
     try:
         _lock(descriptor, shared=True)  # Shared, so that two who look at once do not take each other for a holder.

@@ -20,7 +20,7 @@ from nightfold.graph.neighbourhood import strongest
 from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.concepts.link_names import LinkNames
 from nightfold.memory.embedding.model import Vectors
-from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
 from nightfold.memory.filing.notes import peek_note
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
@@ -28,7 +28,7 @@ from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.markdown.wikilinks import links_in_line, parse_link, without_brackets
 from nightfold.memory.phrases import link_concepts, single_nouns
 from nightfold.memory.times import iso
-from nightfold.memory.vault import clean_folder, path_of, uri_of
+from nightfold.memory.vault import path_of, uri_of
 
 _COMPANIONS = 2
 _RING = 8  # Concepts followed at each further hop.
@@ -174,7 +174,7 @@ class SlowWave:
     def _new_note(self, topic: Topic, project: str) -> NoteChange:
         subject = slug_of(topic.folder, keep_hyphens=True)
         subject += "-notes" if subject in _RESERVED_FOLDERS else ""
-        folder = clean_folder(f"{clean_folder(self._store.settings.notes_folder) or '.'}/{subject}")
+        folder = folder_for(self._store.vault, self._store.settings.notes_folder, subject)
         paths = candidate_paths(folder, slug_of(topic.title, keep_hyphens=True))
         path = next(path for path in paths if not self._tonight(path) and not self._store.vault.exists(path))
         fields = {"title": topic.title, "type": DISTILLED, "generator": "nightfold", "project": project or None}

@@ -11,14 +11,14 @@ from nightfold.consolidation.procedural.procedures import Procedure
 from nightfold.graph.concepts import normalise
 from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.database import as_json
-from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.markdown.sleep_block import Entry, Source
 from nightfold.memory.markdown.wikilinks import parse_link
 from nightfold.memory.phrases import extract_concepts, single_nouns
 from nightfold.memory.times import iso
-from nightfold.memory.vault import clean_folder, uri_of
+from nightfold.memory.vault import uri_of
 from nightfold.memory.wording import clipped
 
 PROCEDURE = "procedure"  # The entry's kind. It is no fact, and nothing should weigh it as one.
@@ -44,7 +44,7 @@ def entry_of(title: str, procedure: Procedure, sessions: Sequence[str]) -> Entry
 
 
 def paths_for(night: Night, title: str) -> Iterator[str]:
-    folder = clean_folder(f"{clean_folder(night.store.settings.notes_folder) or '.'}/how-to")
+    folder = folder_for(night.store.vault, night.store.settings.notes_folder, "how-to")
     return candidate_paths(folder, slug_of(title, keep_hyphens=True))
 
 

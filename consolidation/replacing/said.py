@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from nightfold.consolidation.distil.prose import sentences
 from nightfold.consolidation.marks import fingerprint
@@ -18,6 +18,7 @@ from nightfold.memory.markdown.sessions import TRANSCRIPT, Session, Turn
 from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.secrets import holds_secret
 from nightfold.memory.store import Store
+from nightfold.memory.times import from_timestamp
 from nightfold.memory.vault import uri_of
 
 KINDS = (*SESSION_KINDS, AGENT)
@@ -47,7 +48,7 @@ class Said:
 
     @property
     def when(self) -> datetime:
-        return datetime.fromtimestamp(self.time, UTC)
+        return from_timestamp(self.time)
 
     def precedes(self, other: Said) -> bool:
         """False where the order is unknown. A sentence in an agent's note may date from any of its edits."""

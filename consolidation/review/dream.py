@@ -11,14 +11,14 @@ from nightfold.consolidation.report import Dream
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
 from nightfold.graph.downscale import pair_of
 from nightfold.memory.errors import Conflict
-from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
-from nightfold.memory.vault import SCHEME, clean_folder, path_of
+from nightfold.memory.vault import SCHEME, path_of
 
 DREAM = "dream"  # The kind of proposal, and the tag by which the notes of accepted dreams are found.
 TITLE_OPENING = "Dream: "
@@ -54,7 +54,7 @@ def accept(store: Store, proposal: Proposal) -> Changes:
     """The note is of sleep's own type, so it is never evidence. It has no block, since a hypothesis is no fact."""
     one, two = proposal.payload["subjects"]
     title = f"{TITLE_OPENING}{one} and {two}"
-    folder = clean_folder(f"{clean_folder(store.settings.notes_folder) or '.'}/{_FOLDER}")
+    folder = folder_for(store.vault, store.settings.notes_folder, _FOLDER)
     paths = candidate_paths(folder, slug_of(f"{one} and {two}", keep_hyphens=True))
     path = next(path for path in paths if not store.vault.exists(path))
     # A project of their own keeps slow wave from filing statements in these notes.

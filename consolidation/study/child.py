@@ -10,7 +10,6 @@ import json
 import os
 import queue
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from dataclasses import asdict
@@ -18,6 +17,7 @@ from typing import Any
 
 from nightfold.consolidation.study.job import Job, Result
 from nightfold.consolidation.tasks.worker import describe
+from nightfold.memory.children import start_module, take_input, take_output
 from nightfold.memory.embedding.hub import model_file
 from nightfold.memory.errors import ModelUnavailable, NightfoldError
 from nightfold.memory.priority import lower_priority
@@ -28,12 +28,12 @@ _PULSE_SECONDS = 0.2  # A step can take much longer than a paused task has to en
 
 def train_in_child(job: Job, card: str | None, progress: Progress) -> Result:
     """If `progress` raises, the child is killed, and its last checkpoint stands."""
-    child = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],
+    child = start_module(
+        __name__,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env={**os.environ, "CUDA_VISIBLE_DEVICES": card or "-1"},
+        env={"CUDA_VISIBLE_DEVICES": card or "-1"},
     )
     assert child.stdin
     try:
@@ -86,9 +86,7 @@ def _train(job: Job, has_card: bool, progress: Progress) -> Result:
 
 
 def _serve() -> None:
-    # Whatever a library prints must not land among the messages.
-    messages, parent = os.fdopen(os.dup(1), "w"), os.fdopen(os.dup(0), "rb")
-    os.dup2(2, 1)
+    messages, parent = take_output(), take_input()
     request = json.loads(parent.readline())
 
     def end_with_parent() -> None:
@@ -96,7 +94,8 @@ def _serve() -> None:
         os._exit(1)
 
     def send(**message: Any) -> None:
-        print(json.dumps(message), file=messages, flush=True)
+        messages.write(json.dumps(message).encode() + b"\n")
+        messages.flush()
 
     threading.Thread(target=end_with_parent, daemon=True).start()
     try:

@@ -15,6 +15,7 @@ from contextlib import suppress
 
 import psutil
 
+from nightfold.memory.children import start_module
 from nightfold.memory.priority import lower_priority
 
 GRACE_SECONDS = 1.5
@@ -46,7 +47,7 @@ def _relay(worker: subprocess.Popen[bytes]) -> None:
 
 
 def _keep() -> None:
-    worker = subprocess.Popen([sys.executable, "-P", "-m", _WORKER], stdin=subprocess.PIPE, bufsize=0)
+    worker = start_module(_WORKER, stdin=subprocess.PIPE, stdout=sys.stdout, stderr=sys.stderr, bufsize=0)
     lower_priority(worker.pid)  # From here, so that its imports give way too.
     threading.Thread(target=_relay, args=(worker,), daemon=True).start()
     if status := worker.wait():

@@ -6,7 +6,6 @@ import json
 import math
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import ExitStack, suppress
@@ -15,6 +14,7 @@ from dataclasses import asdict
 from nightfold.consolidation.tasks import keeper
 from nightfold.consolidation.tasks.task import Task
 from nightfold.memory import times
+from nightfold.memory.children import start_module
 from nightfold.memory.store import Store
 
 _KILL_SECONDS = keeper.GRACE_SECONDS + 0.2  # For a keeper that was itself slow to start.
@@ -38,14 +38,14 @@ class TaskProcess:
         with ExitStack() as files:
             # Files, since a pipe that nobody reads fills up, and one that an orphan holds never ends.
             self._result, self._errors = (files.enter_context(tempfile.TemporaryFile()) for _ in range(2))
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-m", keeper.__name__],
+            self._keeper = start_module(
+                keeper.__name__,
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=self._result,
                 stderr=self._errors,
                 process_group=0,  # Not a new session: Linux shares the processor evenly between those.
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "NIGHTFOLD_STATE_DIR": str(store.vault.state_folder)},
+                env={"OPENBLAS_NUM_THREADS": "1", "NIGHTFOLD_STATE_DIR": str(store.vault.state_folder)},
             )
             self._files = files.pop_all()
         self._send(_request(store, task))

@@ -13,6 +13,7 @@ from datetime import timedelta
 from typing import Any
 
 from nightfold.consolidation.tasks.task import Skipped
+from nightfold.memory.children import take_input, take_output
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.progress import Paused
 
@@ -56,10 +57,7 @@ def _run(request: dict[str, Any], pause: threading.Event) -> str | None:
 
 
 def _work() -> None:
-    # Whatever a library prints must not be taken for the result, nor may the task's children read the requests.
-    results, requests = os.fdopen(os.dup(1), "w"), os.fdopen(os.dup(0), "rb")
-    os.dup2(2, 1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    results, requests = take_output(), take_input()
     request, pause = json.loads(requests.readline()), threading.Event()
 
     def listen() -> None:
@@ -67,7 +65,8 @@ def _work() -> None:
         pause.set()
 
     threading.Thread(target=listen, daemon=True).start()
-    print(json.dumps(attempt(lambda: _run(request, pause))), file=results, flush=True)
+    results.write(json.dumps(attempt(lambda: _run(request, pause))).encode() + b"\n")
+    results.flush()
     sys.stderr.flush()
     os._exit(0)  # Python's own shutdown would wait for any thread that the task left.
 

@@ -6,7 +6,6 @@ import atexit
 import hashlib
 import logging
 import math
-import os
 import sqlite3
 import subprocess
 import sys
@@ -19,6 +18,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from nightfold.graph.communities import detect_communities
+from nightfold.memory.children import start_module
 from nightfold.memory.concepts.aliases import renamed
 from nightfold.memory.concepts.communities import FILE_NAME, SCHEMA, Summary, open_communities
 from nightfold.memory.concepts.concept_graph import all_edges, edge_count
@@ -26,6 +26,7 @@ from nightfold.memory.database import Database
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import write_atomic
 from nightfold.memory.index import schema
+from nightfold.memory.priority import lower_priority
 from nightfold.memory.state import State
 from nightfold.memory.store import Store
 
@@ -137,8 +138,9 @@ def _refresh_quietly(store: Store) -> None:
 
 def _compute_in_child(store: Store) -> None:
     arguments = (store.index.path, store.state.path, store.settings.louvain_gamma)
-    command = [sys.executable, "-P", "-m", __name__, *map(str, arguments)]
-    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    child = start_module(
+        __name__, *map(str, arguments), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
     atexit.register(child.kill)
     try:
         errors = child.communicate()[1].decode(errors="replace").splitlines()
@@ -150,7 +152,6 @@ def _compute_in_child(store: Store) -> None:
 
 
 if __name__ == "__main__":
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
+    lower_priority(niceness=_NICENESS)
     with _open_index(Path(sys.argv[1])) as opened, closing(State(Path(sys.argv[2]))) as learned:
         _compute(opened, learned, float(sys.argv[3]))

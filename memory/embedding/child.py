@@ -7,7 +7,6 @@ and then the rows as float32. torch lives only here, so it never shares a proces
 from __future__ import annotations
 
 import json
-import os
 import subprocess
 import sys
 import threading
@@ -18,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from nightfold.memory.children import start_module, take_output
 from nightfold.memory.embedding.model import Embedder, Pair, Vectors
 from nightfold.memory.errors import ModelUnavailable
 from nightfold.memory.priority import lower_priority
@@ -38,13 +38,13 @@ class Child:
         self.name = name
         self._job = "cross-encoder" if runtime == _CROSS_ENCODER else "embedding"
         self._lock = threading.Lock()
-        self._process = subprocess.Popen(
-            # -P keeps the working directory off the import path: it may be someone's project.
-            [sys.executable, "-P", "-m", __name__, name, runtime, *([card] if card else [])],
+        self._process = start_module(
+            __name__,
+            *(name, runtime, *([card] if card else [])),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env={**os.environ, "CUDA_VISIBLE_DEVICES": card or "-1"},  # Windows would drop an empty value.
+            env={"CUDA_VISIBLE_DEVICES": card or "-1"},  # Windows would drop an empty value.
         )
 
     def _ask(self, items: Sequence[str] | Sequence[Pair]) -> tuple[Vectors, list[str]]:
@@ -143,9 +143,7 @@ def _load(name: str, runtime: str, card: str) -> tuple[Callable[[Any], Vectors],
 
 
 def _serve(name: str, runtime: str, card: str = "") -> None:
-    # Whatever a library prints must not land among the replies.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    replies = take_output()
     if runtime != _CROSS_ENCODER:  # A search waits for a cross-encoder, so that keeps its parent's priority.
         lower_priority()
     loaded = None

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from nightfold.graph.concepts import normalise
 from nightfold.memory.errors import InvalidInput, NotFound
+from nightfold.memory.file_names import as_on_disk
 from nightfold.memory.filing.naming import slug_of
-from nightfold.memory.markdown.note import path_names
 from nightfold.memory.markdown.wikilinks import parse_link
 from nightfold.memory.store import Store
 from nightfold.memory.vault import SCHEME, clean_folder, path_of, uri_of
@@ -26,7 +26,7 @@ def resolve(store: Store, identifier: str) -> str:
     is_uri, refusal = name.startswith(SCHEME), None
     try:
         if store.vault.exists(path_of(name)):
-            return clean_folder(path_of(name))
+            return as_on_disk(store.vault.root, clean_folder(path_of(name)))
     except InvalidInput as error:  # No use as a path, but `.NET tips` is a fair title.
         refusal = error
     bare = name.removeprefix(SCHEME).removesuffix(".md")
@@ -45,13 +45,7 @@ def resolve_file(store: Store, identifier: str) -> str:
     path = resolve(store, identifier)
     if store.vault.locate(path) != store.vault.root / path:
         raise InvalidInput(f"{path} is reached through a symlink. Give the note's own path.")
-    if store.index.value("SELECT 1 FROM notes WHERE path = ?", (path,)):
-        return path
-    # Some file systems ignore case, and the index does not.
-    alike = store.index.column(
-        "SELECT path FROM names JOIN notes ON id = note_id WHERE name = ?", (path_names(path)[0],)
-    )
-    return next((other for other in alike if other.casefold() == path.casefold()), path)
+    return path
 
 
 def _only_match(store: Store, key: str, identifier: str) -> str | None:

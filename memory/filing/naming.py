@@ -8,8 +8,10 @@ from collections.abc import Iterator
 from itertools import count
 from urllib.parse import unquote
 
+from nightfold.memory.file_names import WINDOWS_DEVICE, as_on_disk, check_names
+from nightfold.memory.vault import Vault, clean_folder
+
 _MAX_SLUG_BYTES = 200  # Leaves room for a number and `.md` within a file system's 255.
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def slug_of(title: str, *, keep_hyphens: bool = False) -> str:
@@ -18,12 +20,19 @@ def slug_of(title: str, *, keep_hyphens: bool = False) -> str:
     text = unicodedata.normalize("NFC", text.replace("-", " " if keep_hyphens else "")).lower()
     kept = "".join(c for c in text if c.isalnum() or c.isspace() or c == "_" or unicodedata.category(c)[0] == "M")
     slug = "-".join(kept.replace("_", " ").split()).encode()[:_MAX_SLUG_BYTES].decode(errors="ignore").strip("-")
-    return f"{slug}-note" if _RESERVED_ON_WINDOWS.fullmatch(slug) else slug or "untitled"
+    return f"{slug}-note" if WINDOWS_DEVICE.match(slug) else slug or "untitled"
 
 
 def page_name(stem: str) -> str:
     """Logseq saves the page `Kiln/Why?` as `Kiln___Why%3F.md`."""
     return unquote(re.sub(r"(?<=[^_])___(?=[^_])", "/", stem))
+
+
+def folder_for(vault: Vault, *folders: str) -> str:
+    """Where a new note goes: these folders, each inside the one before, as the disk spells those that exist."""
+    folder = "/".join(filter(None, map(clean_folder, folders)))
+    check_names(folder)
+    return as_on_disk(vault.root, folder)
 
 
 def candidate_paths(folder: str, slug: str) -> Iterator[str]:

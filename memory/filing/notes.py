@@ -9,16 +9,17 @@ from datetime import datetime
 from nightfold.graph.concepts import normalise
 from nightfold.memory.concepts.link_filter import refuse_banned_links
 from nightfold.memory.errors import Conflict, InvalidInput
+from nightfold.memory.file_names import as_on_disk
 from nightfold.memory.files import Encoding, checksum
 from nightfold.memory.filing.lookup import resolve
-from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.editing import edit_body
 from nightfold.memory.markdown.markup import Observation
 from nightfold.memory.markdown.note import AGENT, parse_note
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso, parse_time
-from nightfold.memory.vault import MAX_NOTE_BYTES, clean_folder, stem_of, uri_of
+from nightfold.memory.vault import MAX_NOTE_BYTES, stem_of, uri_of
 
 _CONCEPTS_PER_USE = 3
 
@@ -55,7 +56,7 @@ def write_note(
     refuse_banned_links(store, content)
     now = store.clock()
     with store.vault.lock:
-        path = _path_for(store, title, clean_folder(folder))
+        path = _path_for(store, title, folder_for(store.vault, folder))
         created = iso(now)
         if (old := store.vault.read_bytes(path)) is not None:
             if not overwrite:
@@ -79,9 +80,8 @@ def _path_for(store: Store, title: str, folder: str) -> str:
         return normalise(parse_note(path, store.vault.read(path).text).title) == normalise(title)
 
     known = next((path for path in beside if store.vault.exists(path) and has_title(path)), None)
-    return known or next(
-        path for path in candidate_paths(folder, slug_of(title)) if not store.vault.exists(path) or has_title(path)
-    )
+    paths = (as_on_disk(store.vault.root, path) for path in candidate_paths(folder, slug_of(title)))
+    return known or next(path for path in paths if not store.vault.exists(path) or has_title(path))
 
 
 def encoded(path: str, text: str, encoding: Encoding) -> bytes:

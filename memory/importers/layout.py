@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from nightfold.memory.file_names import WINDOWS_DEVICE
 from nightfold.memory.importers.tidy import one_line
 from nightfold.memory.importers.transcript import ASSISTANT, USER, Piece, Transcript
 from nightfold.memory.markdown.sessions import TOOL_PREFIX, Turn, escape_headings
@@ -22,7 +23,6 @@ HEADING_BYTES = 100
 MAX_PAUSE = timedelta(hours=1)
 
 _UNSAFE = re.compile(r'[#|^\[\]<>:"/\\?*\x00-\x1f\x7f]+')
-_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)", re.IGNORECASE)
 _SENTENCE = re.compile(rf".{{15,{MAX_TITLE_CHARACTERS}}}?(?=[.?!] )")
 _CLAUSE = re.compile(rf".{{25,{MAX_TITLE_CHARACTERS}}}(?=[,;] | \(| so | because )")
 _PLEASANTRIES = re.compile(
@@ -37,7 +37,7 @@ def safe_name(name: str, fallback: str = "session") -> str:
     name = unicodedata.normalize("NFC", name).encode(errors="replace").decode()
     name = _UNSAFE.sub("-", re.sub(rf"(?<=[-_ ]){_UNSAFE.pattern}", "", name))
     name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip(" .-")
-    return f"_{name}" if _WINDOWS_DEVICE.match(name) else name or fallback
+    return f"_{name}" if WINDOWS_DEVICE.match(name) else name or fallback
 
 
 def title_of(transcript: Transcript) -> str:

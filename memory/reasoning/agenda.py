@@ -11,7 +11,7 @@ from nightfold.graph.concepts import normalise
 from nightfold.memory.concepts.link_filter import refuse_banned_links
 from nightfold.memory.errors import Conflict, InvalidInput, NightfoldError
 from nightfold.memory.filing.lookup import resolve
-from nightfold.memory.filing.naming import candidate_paths, slug_of
+from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
 from nightfold.memory.filing.notes import save_text
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
@@ -19,7 +19,7 @@ from nightfold.memory.markdown.sessions import append_blocks
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
-from nightfold.memory.vault import NoteFile, clean_folder, stem_of, uri_of
+from nightfold.memory.vault import NoteFile, stem_of, uri_of
 
 TOPIC, SEED = "initiative", "thought-seed"  # The tags, and the folders, of the notes that chores look into.
 OPEN, RESOLVED = "open", "resolved"
@@ -53,7 +53,7 @@ def working_note(store: Store, title: str, tag: str, fields: Mapping[str, Any]) 
 
 
 def free_path(store: Store, tag: str, title: str, taken: set[str] | None = None) -> str:
-    folder = clean_folder(f"{clean_folder(store.settings.notes_folder) or '.'}/{tag}")
+    folder = folder_for(store.vault, store.settings.notes_folder, tag)
     paths = candidate_paths(folder, slug_of(title[:_SLUG_CHARACTERS], keep_hyphens=True))
     return next(path for path in paths if path not in (taken or ()) and not store.vault.exists(path))
 

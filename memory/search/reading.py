@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from nightfold.memory.index.words import STOP_WORDS, query_words, words_of
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.search.expansions import Expansion, expand, term_sequence
 from nightfold.memory.store import Store
+from nightfold.memory.times import from_timestamp
 
 _MOST_TERMS = 32  # Of a very long query, the rarest.
 _MOST_YEARS = 10
@@ -120,5 +121,5 @@ def _years(store: Store) -> range:
     first, last = store.index.rows(f"SELECT (SELECT min(time) {dated}), (SELECT max(time) {dated})")[0]
     if first is None:
         return range(0)
-    first, last = (datetime.fromtimestamp(time, UTC).year for time in (first, last))
+    first, last = (from_timestamp(time).year for time in (first, last))
     return range(max(first, last - _MOST_YEARS), last + 1)

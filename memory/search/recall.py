@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from nightfold.memory.search.ranking import ODDS_PER_SCORE, rank_passages
 from nightfold.memory.search.reranking import Reranker, rerank
 from nightfold.memory.search.superseded import Replacement, weigh_replaced
 from nightfold.memory.store import Store
+from nightfold.memory.times import from_timestamp
 from nightfold.memory.vault import uri_of
 
 _LENGTH_COST = 0.8  # At 1, passages would be taken strictly by their chance per word.
@@ -95,7 +95,7 @@ def recall_passages(
         pool, odds, passages = ranking.measured.pool, ranking.odds, list[Recalled]()
         for row, twins in fill_budget(odds, pool, budget_words).items():
             path, line, time, speaker, text, flag = store.index.rows(_PASSAGE, (int(pool.ids[row]),))[0]
-            date, score = f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}", round(float(odds[row]) / ODDS_PER_SCORE, 4)
+            date, score = f"{from_timestamp(time):%Y-%m-%d}", round(float(odds[row]) / ODDS_PER_SCORE, 4)
             also_in = _uris(ranking.paths[pool.notes[twin]] for twin in twins if pool.notes[twin] != pool.notes[row])
             if passages and count_words(text) > budget_words:
                 continue
