@@ -71,7 +71,7 @@ class Llm:
         return hashlib.sha256(json.dumps(request).encode()).hexdigest()
 
     def _persist(self, purpose: str, turns: Turns, most_tokens: int, key: str) -> str | None:
-        """Only a request that cost nothing is sent again. None at the cap."""
+        """A request that cost something is never sent again unchanged. None at the cap."""
         waits = list(BACK_OFF_SECONDS)
         while True:
             try:
@@ -100,7 +100,8 @@ class Llm:
                 tokens = reply.tokens or (meter.estimate(turns, reply.text) if text else worst)
                 self._keep(booking, purpose, tokens, key, text)
                 if not text:
-                    raise Failure("item", "the reply was not a chat completion with words in it", may_be_billed=True)
+                    has_more_room = reply.is_lost_in_thought and self._endpoint.allow_for_reasoning()
+                    raise Failure("adapted" if has_more_room else "item", reply.why_empty, may_be_billed=True)
                 outcome.set_result(text)
             except Exception as error:
                 outcome.set_exception(error)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import importlib
-import json
 import logging
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,6 +14,7 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
+from nightfold.consolidation.llm.completion import Reply, read_completion
 from nightfold.consolidation.llm.prompts import Turns
 from nightfold.memory.store import Store
 
@@ -24,13 +25,9 @@ KEY_VARIABLE = "NIGHTFOLD_LLM_KEY"
 _CONNECT_SECONDS = 5.0
 _REASONING_TOKENS = 1_500
 _OWN_HEADERS = ("host", "content-length")
-_THOUGHTS = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str  # Empty if the body was no chat completion, or held no words.
-    tokens: int | None  # None if the server did not say.
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+# OpenAI gives these the status of a rate limit, though no wait mends them.
+_UNPAID = re.compile(r"insufficient_quota|credit_balance_exhausted|(?:spend|usage)_limit_exceeded")
 
 
 @dataclass
@@ -52,10 +49,16 @@ class Endpoint:
         # Ollama ignores the newer name without a word, and OpenAI's reasoning models refuse the older one aloud.
         self._limit_name = "max_tokens"
         self._sampling = {"temperature": 0}
+        self._reasons = False
 
     def reply_limit(self, most_tokens: int) -> int:
         """A reasoning model's limit also has to cover what it thinks."""
-        return most_tokens if self._limit_name == "max_tokens" else most_tokens + _REASONING_TOKENS
+        return most_tokens + _REASONING_TOKENS if self._reasons else most_tokens
+
+    def allow_for_reasoning(self) -> bool:
+        """Whether that raises the limit."""
+        was_allowed, self._reasons = self._reasons, True
+        return not was_allowed
 
     def prepare(self) -> None:
         """Raises Failure if the settings cannot work. The slow import is done here, outside a reply's time."""
@@ -76,10 +79,10 @@ class Endpoint:
         import openai
 
         body: dict[str, Any] = {"model": self._settings.llm_model, "messages": turns, **self._sampling}
-        body[self._limit_name] = self.reply_limit(most_tokens)
+        body[self._limit_name] = limit = self.reply_limit(most_tokens)
         try:
             with self._connect() as client:
-                return _reply_in(client.post("/chat/completions", body=body, cast_to=bytes))
+                return read_completion(client.post("/chat/completions", body=body, cast_to=bytes), limit)
         except openai.APIStatusError as error:
             raise self._refusal(error) from None
         except openai.APIConnectionError as error:
@@ -112,16 +115,19 @@ class Endpoint:
     def _refusal(self, error: APIStatusError) -> Failure:
         status, said = error.status_code, str(error.body)
         cause = f"the server replied with status {status}"
+        if status == 402 or (status == 429 and _UNPAID.search(f"{error.type} {error.code}")):
+            return Failure("down", f"{cause}; the account has no credit or quota left")
         if status in (408, 409, 429) or status >= 500:
-            return Failure("busy", cause, _seconds(error.response.headers.get("retry-after", ""), self._clock()))
+            return Failure("busy", cause, _retry_after(error.response.headers, self._clock()))
         if status in (401, 403):
             return Failure("down", f"{cause}; check {KEY_VARIABLE}")
         if status not in (400, 413, 422):
             return Failure("down", f"{cause}; check llm_url and llm_model")
-        if error.param == "max_tokens" and "max_completion_tokens" in said and self._limit_name == "max_tokens":
-            self._limit_name = "max_completion_tokens"
+        # By the message, since a proxy passes that on and may drop the error's `param`.
+        if "max_tokens" in said and "max_completion_tokens" in said and self._limit_name == "max_tokens":
+            self._limit_name, self._reasons = "max_completion_tokens", True
             return Failure("adapted", cause)
-        if error.param == "temperature" and self._sampling:
+        if "temperature" in said and self._sampling:
             self._sampling = {}
             return Failure("adapted", cause)
         return Failure("item", cause)
@@ -136,20 +142,11 @@ def _own_headers(request: Any) -> None:
         request.headers["Authorization"] = f"Bearer {key}"
 
 
-def _reply_in(body: bytes) -> Reply:
-    text, tokens = "", None
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        parsed = json.loads(body)
-        with suppress(LookupError, TypeError):
-            tokens = parsed["usage"]["total_tokens"]
-        text = _THOUGHTS.sub("", parsed["choices"][0]["message"]["content"])
-    is_counted = isinstance(tokens, int) and 0 < tokens < 2**31
-    return Reply(text.strip().encode(errors="replace").decode(), tokens if is_counted else None)
-
-
-def _seconds(retry_after: str, now: datetime) -> float | None:
-    """The header gives either seconds or a date."""
-    if re.fullmatch(r"\d+(?:\.\d+)?", retry_after):
+def _retry_after(headers: Mapping[str, str], now: datetime) -> float | None:
+    """In seconds. OpenAI's own header comes first; the standard one gives either seconds or a date."""
+    if _NUMBER.fullmatch(milliseconds := headers.get("retry-after-ms", "")):
+        return float(milliseconds) / 1000
+    if _NUMBER.fullmatch(retry_after := headers.get("retry-after", "")):
         return float(retry_after)
     with suppress(ValueError, TypeError):
         return max((parsedate_to_datetime(retry_after) - now).total_seconds(), 0.0)

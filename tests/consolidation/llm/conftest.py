@@ -22,7 +22,7 @@ class FakeLlm(ThreadingHTTPServer):
         reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, str):
-            return 200, {}, {"choices": [{"message": {"content": reply}}], "usage": self.usage}
+            return 200, {}, {"choices": [{"message": {"content": reply}, "finish_reason": "stop"}], "usage": self.usage}
         return reply
 
 

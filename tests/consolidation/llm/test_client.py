@@ -182,10 +182,13 @@ def test_a_reply_that_never_comes_is_counted_and_not_asked_for_again(open_with_l
     go_on.set()
 
 
-def test_a_model_that_refuses_the_older_fields_gets_the_newer(store, server):
+@pytest.mark.parametrize("is_proxied", [False, True])
+def test_a_model_that_refuses_the_older_fields_gets_the_newer(store, server, is_proxied):
     def strict(request):
-        refused = next((name for name in ("max_tokens", "temperature") if name in request), None)
-        return (400, {}, {"error": {"param": refused, "message": "Use max_completion_tokens."}}) if refused else "Fine."
+        for name, why in [("max_tokens", "give max_completion_tokens"), ("temperature", "only 1 is taken")]:
+            if name in request:
+                return 400, {}, {"error": {"param": None if is_proxied else name, "message": f"No {name}: {why}."}}
+        return "Fine."
 
     server.replies = [strict]
     assert ask(store) == "Fine."

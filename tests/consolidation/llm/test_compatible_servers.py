@@ -1,0 +1,84 @@
+"""The ways in which OpenAI, its proxies and its imitators answer."""
+
+import pytest
+
+from nightfold.consolidation.llm.client import Llm, open_llm, tokens_spent
+from nightfold.consolidation.llm.rewrites import _FINISHED
+
+THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+LONG = "The kiln is hot, and it stays hot for a day after every firing."
+
+
+@pytest.fixture
+def store(open_with_llm):
+    return open_with_llm().service.store
+
+
+@pytest.fixture
+def llm(store):
+    return open_llm(store)
+
+
+def completion(content, ending="stop", **fields):
+    choice = {"message": {"content": content, **fields}, "finish_reason": ending}
+    return 200, {}, {"choices": [choice], "usage": {"total_tokens": 120}}
+
+
+def ask(llm, prompt="Hot."):
+    return llm.ask("rewrite", prompt, 50)
+
+
+@pytest.mark.parametrize("content", ["Hm.\n</think>\n\nFine.", [THOUGHT, {"type": "text", "text": "Fine."}]])
+def test_thoughts_are_left_out_of_a_reply(llm, server, content):
+    server.replies = [completion(content)]
+    assert ask(llm) == "Fine."
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        completion("", "length", reasoning="Let me see"),
+        completion(LONG, "length", reasoning_content="Let me see."),
+        completion("<think>Let me see", "length"),
+        completion("The kiln", "length"),
+    ],
+)
+def test_a_model_that_thinks_through_its_limit_gets_more_and_both_calls_are_counted(llm, store, server, cut):
+    server.replies = [lambda request: "Fine." if request["max_tokens"] > 1_000 else cut]
+    assert (ask(llm), len(server.requests), tokens_spent(store)) == ("Fine.", 2, 240)
+    assert (ask(llm, "Cold."), len(server.requests)) == ("Fine.", 3)
+
+
+def test_a_model_that_never_stops_thinking_gets_more_only_once(llm, server):
+    server.replies = [completion(None, "length")]
+    assert (ask(llm), len(server.requests)) == (None, 2)
+    assert "reasoning" in llm.notice
+
+
+def test_a_reply_cut_at_a_full_stop_does_not_pass_for_finished(llm, server):
+    server.replies = [completion(LONG, "length")]
+    reply = ask(llm)
+    assert reply.startswith(LONG) and not _FINISHED.search(reply)
+    assert (ask(llm), len(server.requests)) == (reply, 1)
+
+
+@pytest.mark.parametrize("declined", [completion(None, refusal="I cannot."), completion("The kiln.", "content_filter")])
+def test_a_refusal_is_named_and_its_words_are_not_used(llm, server, declined):
+    server.replies = [declined]
+    assert ask(llm) is None and "declined" in llm.notice
+
+
+@pytest.mark.parametrize(
+    ("status", "error"), [(429, {"type": "insufficient_quota"}), (429, {"code": "credit_balance_exhausted"}), (402, {})]
+)
+def test_an_empty_account_is_named_and_not_retried(llm, server, status, error):
+    server.replies = [(status, {}, {"error": error})]
+    assert (ask(llm), len(server.requests)) == (None, 1)
+    assert "no credit" in llm.notice
+
+
+def test_a_wait_in_milliseconds_comes_first(llm, server, monkeypatch):
+    waits, wait = [], Llm._wait
+    monkeypatch.setattr(Llm, "_wait", lambda llm, call, s: wait(llm, call, s) if s == 60 else waits.append(s))
+    server.replies = [(429, {"retry-after-ms": "1500", "Retry-After": "2"}, {}), "Fine."]
+    assert (ask(llm), waits) == ("Fine.", [1.5])
