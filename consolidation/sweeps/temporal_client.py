@@ -20,7 +20,8 @@ from temporalio.service import RPCError
 
 from nightfold.consolidation.sweeps.job import JSON, Answer
 from nightfold.consolidation.sweeps.parcels import Outage, TooLarge, pack, unpack
-from nightfold.consolidation.sweeps.temporal_workflow import MOST_ATTEMPTS, ChunkWorkflow, connect
+from nightfold.consolidation.sweeps.temporal_connection import connect
+from nightfold.consolidation.sweeps.temporal_workflow import MOST_ATTEMPTS, ChunkWorkflow
 from nightfold.memory.settings import Settings
 
 _SILENCE_SECONDS = 15.0

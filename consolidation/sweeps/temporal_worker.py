@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 
 from temporalio import activity
@@ -18,10 +19,11 @@ from temporalio.service import RPCError
 from temporalio.worker import Worker
 
 from nightfold.consolidation.sweeps.catalogue import find_job
-from nightfold.consolidation.sweeps.job import JSON, compute_chunk
+from nightfold.consolidation.sweeps.job import JSON, Job, compute_chunk
 from nightfold.consolidation.sweeps.models import Models
 from nightfold.consolidation.sweeps.parcels import Outage, TooLarge, code_version, pack, unpack
-from nightfold.consolidation.sweeps.temporal_workflow import ACTIVITY, ChunkWorkflow, connect
+from nightfold.consolidation.sweeps.temporal_connection import connect
+from nightfold.consolidation.sweeps.temporal_workflow import ACTIVITY, ChunkWorkflow
 from nightfold.memory.embedding.child import ChildEmbedder
 from nightfold.memory.embedding.loader import ModelLoader, load_light
 from nightfold.memory.embedding.model import Embedder
@@ -29,6 +31,7 @@ from nightfold.memory.errors import ModelUnavailable
 
 _log = logging.getLogger(__name__)
 _HEARTBEAT = timedelta(seconds=1)
+_FIRST_CALL = timedelta(seconds=10)
 _LAST_CHUNK = timedelta(seconds=20)  # How long a worker that is told to stop goes on with the chunk in hand.
 
 
@@ -49,7 +52,7 @@ class _Bench:
             _log.info("Chunk started", extra={"job": job.name, "items": len(order["items"])})
             models = self._models(order)
             try:
-                answers = compute_chunk(job, models, order["items"])
+                answers = compute_chunk(_stoppable(job), models, order["items"])
                 if models.nli_failure:
                     raise ModelUnavailable(models.nli_failure)
                 return pack({"answers": answers})
@@ -78,6 +81,19 @@ class _Bench:
             loader.close()
 
 
+def _stoppable(job: Job) -> Job:
+    """Temporal cancels by raising an ordinary exception in the thread, which would pass for an item's failure."""
+
+    def compute(models: Models, items: list[JSON]) -> list[JSON]:
+        try:
+            return job.compute(models, items)
+        finally:
+            if activity.is_cancelled():
+                raise ModelUnavailable("the worker was told to stop")
+
+    return replace(job, compute=compute)
+
+
 @contextmanager
 def _beating() -> Iterator[None]:
     """From a thread of its own, since a model may load or compute for longer than the server waits."""
@@ -98,7 +114,7 @@ async def serve_chunks(address: str, namespace: str, queue: str, card: str = "")
     """Until SIGINT or SIGTERM. `card` is the UUID of the GPU to embed on."""
     client, stop = await connect(address, namespace, _log), asyncio.Event()
     try:
-        await client.count_workflows()
+        await client.count_workflows(rpc_timeout=_FIRST_CALL)
     except RPCError as error:
         raise Outage(f"the Temporal server at {address} refused ({error})") from error
     with suppress(NotImplementedError):  # On Windows, Ctrl-C cancels this task instead.

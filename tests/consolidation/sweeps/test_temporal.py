@@ -1,14 +1,17 @@
+import asyncio
 import json
 import os
 import random
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import sys
+import threading
 import time
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 import pytest
@@ -19,7 +22,9 @@ from nightfold.consolidation.steps.episodic_consolidation import episodic_consol
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.sweeps import temporal_client, workers
 from nightfold.consolidation.sweeps.job import Job
+from nightfold.consolidation.sweeps.parcels import Outage
 from nightfold.consolidation.sweeps.sweeper import Sweeper
+from nightfold.consolidation.sweeps.temporal_connection import connect
 from nightfold.memory.progress import Paused, silent
 
 NIGHTFOLD = [sys.executable, "-c", "from nightfold.api.cli import main; main()"]
@@ -28,6 +33,13 @@ STUCK = (
     "import time; from nightfold.consolidation.distil import Distiller; Distiller.distil = lambda *_: time.sleep(600); "
 )
 QUEUE = "shared"
+
+
+@pytest.fixture(autouse=True)
+def no_temporal_profile(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("TEMPORAL_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("TEMPORAL_CONFIG_FILE", str(tmp_path / "absent.toml"))
 
 
 def free_port():
@@ -214,6 +226,73 @@ def test_gpu_workers_take_their_own_queue_and_the_owner_goes_on_when_the_last_di
     monkeypatch.setattr(temporal_client, "_PATIENCE_SECONDS", 1.0)
     swept, (notice,) = sweep(studio, items)
     assert (kinds(swept), swept.problems, "no worker took a chunk" in notice) == ({"a": ["decision"]}, (), True)
+
+
+@pytest.fixture
+def secured(server, tmp_path):
+    """The server behind mutual TLS. Gives its address, and the variables that let a client in."""
+    if not shutil.which("openssl"):
+        pytest.skip("openssl makes the certificate")
+    certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=nightfold"
+    make += " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE"
+    subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    tls.load_verify_locations(certificate)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.set_alpn_protocols(["h2"])
+    files = {"SERVER_CA_CERT": certificate, "CLIENT_CERT": certificate, "CLIENT_KEY": key}
+    stop = threading.Event()
+
+    async def copy(reader, writer):
+        with closing(writer), suppress(OSError):
+            while data := await reader.read(65_536):
+                writer.write(data)
+
+    async def relay(reader, writer):
+        with suppress(asyncio.CancelledError):
+            from_server, to_server = await asyncio.open_connection(*server.split(":"))
+            await asyncio.gather(copy(reader, to_server), copy(from_server, writer))
+
+    async def serve():
+        with closing(await asyncio.start_server(relay, sock=listener, ssl=tls)):
+            await asyncio.to_thread(stop.wait)
+
+    listener = socket.create_server(("127.0.0.1", 0))
+    address, thread = f"127.0.0.1:{listener.getsockname()[1]}", threading.Thread(target=asyncio.run, args=(serve(),))
+    thread.start()
+    yield address, {f"TEMPORAL_TLS_{name}_PATH": str(path) for name, path in files.items()}
+    stop.set()
+    thread.join()
+
+
+def test_a_sweep_reaches_a_server_that_wants_tls_and_a_certificate(open_studio, secured, worker, monkeypatch):
+    address, variables = secured
+    studio = open_studio(model="none", executor="temporal", temporal_address=address, temporal_queue=QUEUE)
+    items, before = {"a": session("a", studio.SAME_TOPIC)}, worker.chunks()
+    assert "a client with no TLS" in sweep(studio, items)[1][0]
+    for name, value in (variables | {"TEMPORAL_API_KEY": "plum"}).items():
+        monkeypatch.setenv(name, value)
+    assert (sweep(studio, items)[1], worker.chunks() - before) == ([], 1)
+    assert asyncio.run(connect(address, "default")).api_key == "plum"
+
+
+def test_a_key_for_another_temporal_server_is_not_sent(server, nowhere, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_ADDRESS", nowhere)
+    monkeypatch.setenv("TEMPORAL_API_KEY", "plum")
+    assert asyncio.run(connect(server, "default")).api_key is None
+
+
+def test_a_temporal_configuration_that_cannot_be_read_is_named(nowhere, tmp_path, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_TLS_CLIENT_CERT_PATH", str(tmp_path / "gone.pem"))
+    with pytest.raises(Outage, match=r"gone\.pem cannot be read"):
+        asyncio.run(connect(nowhere, "default"))
+    (tmp_path / "temporal.toml").write_text('[profile.default]\napi_key = "plum')
+    monkeypatch.setenv("TEMPORAL_CONFIG_FILE", str(tmp_path / "temporal.toml"))
+    with pytest.raises(Outage, match="not valid") as outage:
+        asyncio.run(connect(nowhere, "default"))
+    assert "plum" not in str(outage.value)
 
 
 @pytest.fixture

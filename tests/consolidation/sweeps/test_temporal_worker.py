@@ -1,0 +1,32 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from temporalio.exceptions import ApplicationError
+from temporalio.testing import ActivityEnvironment
+
+from nightfold.consolidation.sweeps import temporal_worker
+from nightfold.consolidation.sweeps.job import Job
+from nightfold.consolidation.sweeps.parcels import code_version, pack
+
+
+@pytest.mark.parametrize("items", [[1], [1, 2, 3, 4]])
+def test_a_cancelled_chunk_stops_and_no_item_is_blamed(monkeypatch, items):
+    began, environment = threading.Event(), ActivityEnvironment()
+
+    def slow(models, items):
+        if not began.is_set():
+            began.set()
+            for _ in range(3_000):
+                time.sleep(0.01)
+        return items
+
+    monkeypatch.setattr(temporal_worker, "find_job", lambda name: Job(name, slow))
+    order = {"job": "slow", "version": code_version(), "model": "none", "nli_model": "none", "items": items}
+    with ThreadPoolExecutor(1) as thread:
+        chunk = thread.submit(environment.run, temporal_worker._Bench("").compute, pack(order))
+        assert began.wait(30)
+        environment.cancel()
+        with pytest.raises(ApplicationError, match="told to stop"):
+            chunk.result()
