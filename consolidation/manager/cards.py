@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeVar
 
+import psutil
+
 _RETRY_SECONDS = 600  # A driver may be loaded after a server has started.
 
 Answer = TypeVar("Answer")
@@ -41,7 +43,13 @@ class Card:
         return None
 
     def free_mb(self) -> int | None:
-        return self._ask(lambda: int(self.nvml.nvmlDeviceGetMemoryInfo(self.handle).free) // 2**20)
+        return self._ask(lambda: self._free_bytes() // 2**20)
+
+    def _free_bytes(self) -> int:
+        try:
+            return int(self.nvml.nvmlDeviceGetMemoryInfo(self.handle).free)
+        except self.nvml.NVMLError_NotSupported:  # A card with no memory of its own, such as the GB10, uses the host's.
+            return psutil.virtual_memory().available
 
     def percent(self) -> float | None:
         return self._ask(lambda: float(self.nvml.nvmlDeviceGetUtilizationRates(self.handle).gpu))

@@ -208,3 +208,10 @@ def test_our_own_work_on_a_card_is_not_load(driver, monkeypatch, our_pid):
     assert probe.sample().gpu_percent == 0
     monkeypatch.setattr(pynvml, "nvmlDeviceGetProcessUtilization", refuse(pynvml.NVML_ERROR_NOT_SUPPORTED))
     assert probe.sample().gpu_percent is None
+
+
+def test_a_card_with_no_memory_of_its_own_has_the_hosts(driver, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=5_000 * 2**20))
+    for code, free in [(pynvml.NVML_ERROR_NOT_SUPPORTED, 5_000), (pynvml.NVML_ERROR_GPU_IS_LOST, None)]:
+        monkeypatch.setattr(pynvml, "nvmlDeviceGetMemoryInfo", refuse(code))
+        assert cards.visible_cards()[0].free_mb() == free
