@@ -15,9 +15,11 @@ from nightfold.api.discord.access import Access
 from nightfold.api.discord.bot import Bot
 from nightfold.api.discord.door import TOKEN_VARIABLE, Pace
 from nightfold.api.discord.presence import Presence
+from nightfold.api.discord.sending import wait_asked_by
 from nightfold.memory.store import Store
 
 _BAD_TOKEN, _INTENT_NOT_ENABLED = 4004, 4014  # The gateway's close codes.
+_NO_RECONNECT = range(4010, 4015)  # Shards, the API's version and intents: the same request would be refused again.
 _CANCEL_SECONDS = 2.5
 _log = logging.getLogger(__name__)
 
@@ -42,7 +44,7 @@ class Connection:
     async def _keep(self) -> None:
         while True:
             bot = Bot(self._store, self._access, self._presence, self._pace, reads_content=self._reads_content)
-            began, cause = time.monotonic(), "the connection was closed"
+            began, cause, asked = time.monotonic(), "the connection was closed", 0.0
             try:
                 await bot.serve(self._token)
             except Exception as error:
@@ -57,8 +59,12 @@ class Connection:
                 if code == _INTENT_NOT_ENABLED and self._reads_content:
                     self._do_without_content()
                     continue
+                if code in _NO_RECONNECT:
+                    _log.error("Discord is off: it closed the connection for good (code %s). Upgrade Nightfold.", code)
+                    return
                 cause = " ".join(str(error).replace(self._token, "[token]").split())[:200] or type(error).__name__
-            await self._back_off(cause, time.monotonic() - began)
+                asked = wait_asked_by(error)
+            await self._back_off(cause, time.monotonic() - began, asked)
 
     def _do_without_content(self) -> None:
         self._reads_content = False
@@ -67,10 +73,10 @@ class Connection:
             "Message Content Intent on the Bot page of the developer portal, and restart."
         )
 
-    async def _back_off(self, cause: str, lasted: float) -> None:
+    async def _back_off(self, cause: str, lasted: float, asked: float) -> None:
         """Only a connection that lasted resets the delay: Discord revokes a token after 1,000 sessions in a day."""
         self._failures = 1 if lasted > self._pace.longest_retry else self._failures + 1
-        delay = self._pace.retry_after(self._failures)
+        delay = max(self._pace.retry_after(self._failures), asked)
         _log.warning(
             "Discord cannot be reached (%s). Trying again in %g s; if this lasts, check the network.", cause, delay
         )

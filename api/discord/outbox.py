@@ -14,7 +14,7 @@ import discord
 from nightfold.api.discord import corrections, findings
 from nightfold.api.discord.access import Access
 from nightfold.api.discord.inbox import SOURCE
-from nightfold.api.discord.sending import Post, edit_whole, send_whole, settle
+from nightfold.api.discord.sending import Post, edit_whole, send_whole, settle, wait_asked_by
 from nightfold.consolidation.chat.given import note_posted
 from nightfold.consolidation.chat.queue import PARKED, Entry, find_entry, mark_delivered, undelivered
 from nightfold.memory.errors import NotFound
@@ -79,7 +79,7 @@ class Outbox:
                 self._failures.pop(channel, None)
         except Exception as error:
             self._failures[channel] += 1
-            delay = self._pace.retry_after(self._failures[channel])
+            delay = max(self._pace.retry_after(self._failures[channel]), wait_asked_by(error))
             _log.warning("Could not post in Discord channel %s (%s). Trying again in %g s.", channel, error, delay)
             await asyncio.sleep(delay)
 

@@ -37,6 +37,14 @@ class _Progress:
     after: int | None  # The id of the message that it follows.
 
 
+def wait_asked_by(error: Exception) -> float:
+    """In seconds. discord.py waits out Discord's own rate limits, but raises a ban by the proxy in front of it."""
+    if isinstance(error, discord.HTTPException):
+        with suppress(ValueError):
+            return float(error.response.headers.get("Retry-After", ""))
+    return 0.0
+
+
 async def send(channel: discord.PartialMessageable, key: str, content: str, reply_to: int | None) -> int:
     """Gives the message's id. For a few minutes, Discord answers a repeated nonce with the first message."""
     nonce = hashlib.sha256(key.encode()).hexdigest()[:25]

@@ -46,6 +46,7 @@ class StandIn:
         self.edits = []
         self.logins = self.resumes = self.attempts = 0
         self.is_down, self.content_enabled, self.history_allowed = False, True, True
+        self.ban_seconds = None  # The proxy in front of Discord refuses everything, with a page and a Retry-After.
         self.failing = {}  # The status with which a channel refuses posts.
         self.posts_until_outage = None  # The last of them is stored, but its sender is told that it failed.
         self._socket, self._numbers = None, itertools.count(1)
@@ -61,6 +62,8 @@ class StandIn:
         @web.middleware
         async def guard(request, handler):
             self.logins += request.path == "/users/@me"
+            if self.ban_seconds:
+                return web.Response(text="<html>", status=429, headers={"Retry-After": str(self.ban_seconds)})
             if self.is_down:
                 return refuse(503, "Service Unavailable")
             if request.path != "/" and request.headers.get("Authorization") != f"Bot {self.TOKEN}":
@@ -133,9 +136,12 @@ class StandIn:
 
     async def _history(self, request):
         if not self.history_allowed:
-            return refuse(403, "Missing Access")
+            return reply([])
         channel, after = request.match_info["channel"], int(request.query.get("after", 0))
-        return reply([m for m in reversed(self.messages) if m["channel_id"] == channel and int(m["id"]) > after])
+        if not 1 <= (limit := int(request.query.get("limit", 50))) <= 100:
+            return refuse(400, "Invalid Form Body")
+        found = [m for m in self.messages if m["channel_id"] == channel and int(m["id"]) > after]
+        return reply((found[:limit] if after else found[-limit:])[::-1])
 
     async def _post(self, request):
         channel, body = request.match_info["channel"], await request.json()
@@ -160,7 +166,9 @@ class StandIn:
             return refuse(status, "Refused")
         if not (message := next((m for m in self.posted if m["id"] == request.match_info["message"]), None)):
             return refuse(404, "Unknown Message")
-        self.edits.append(await request.json())
+        if not 0 < len((body := await request.json())["content"].strip()) <= 2_000:
+            return refuse(400, "Invalid Form Body")
+        self.edits.append(body)
         message["content"] = self.edits[-1]["content"]
         return reply(message)
 

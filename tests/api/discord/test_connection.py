@@ -103,6 +103,24 @@ def test_a_token_revoked_later_is_not_tried_again(stand_in, service, open_door, 
     assert stand_in.logins == 1
 
 
+@pytest.mark.parametrize("code", [4012, 4013])
+def test_a_close_code_that_forbids_reconnecting_is_obeyed(stand_in, service, open_door, eventually, caplog, code):
+    open_door(service)
+    stand_in.drop(code)
+    eventually(lambda: f"for good (code {code})" in caplog.text)
+    assert stand_in.logins == 1
+
+
+def test_a_ban_is_waited_out_when_posting_and_connecting(stand_in, service, open_door, answer, eventually, caplog):
+    open_door(service)
+    stand_in.ban_seconds = 900
+    answer(stand_in.say("Which cone?"), "Six")
+    eventually(lambda: "Trying again in 900 s." in caplog.text)
+    stand_in.drop()
+    eventually(lambda: "Trying again in 900 s;" in caplog.text)
+    assert stand_in.logins == 2
+
+
 def test_no_token_no_door(stand_in, service):
     assert start_discord(service) is None
 
