@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
 
 from nightfold.memory.errors import InvalidInput, NotFound
 from nightfold.memory.markdown.passages import Block, blocks_of
+from nightfold.memory.vault import MAX_NOTE_BYTES
 
 OPERATIONS = ("append", "prepend", "find_replace", "replace_section")
 _HASH_HEADING = re.compile(r"[\s>*+.)\d-]*#{1,6}(?:\s|$)")
@@ -60,13 +63,25 @@ def _join(newline: str, before: str, content: str, after: str) -> str:
 def _find_replace(body: str, find_text: str, content: str, expected_count: int | None) -> str:
     if not find_text:
         raise InvalidInput("find_replace needs findText.")
-    literal = re.compile(r"\r?\n".join(map(re.escape, find_text.split("\n"))))  # A file may mix its line ends.
-    replaced, count = literal.subn(lambda _: content, body)
+    between = body.replace("\r\n", "\n").split(find_text)  # A file may mix its line ends.
+    count = len(between) - 1
     if expected_count is not None and count != expected_count:
         raise InvalidInput(f"Expected {expected_count} occurrences of {find_text!r}, found {count}. Nothing changed.")
     if not count and expected_count is None:
         raise NotFound(f"{find_text!r} is not in the note, so nothing changed. The match is case-sensitive.")
-    return replaced
+    if count * len(content) > MAX_NOTE_BYTES:  # Before it is built, since the product can be any size.
+        raise InvalidInput(f"{count:,} replacements would take the note past the limit of 10 MB. Nothing changed.")
+    return content.join(_as_written(body, between, len(find_text)))
+
+
+def _as_written(body: str, pieces: list[str], gap: int) -> Iterator[str]:
+    """Pieces of the body that stand `gap` characters apart, with their own line ends again."""
+    returns = [found.start() - earlier for earlier, found in enumerate(re.finditer("\r\n", body))]
+    start = 0
+    for piece in pieces:
+        end = start + len(piece)
+        yield body[start + bisect_left(returns, start) : end + bisect_left(returns, end)]
+        start = end + gap
 
 
 def _section_span(body: str, section: str, *, with_subsections: bool) -> tuple[int, int]:
@@ -94,7 +109,7 @@ def _find_heading(headings: list[Block], section: str) -> Block:
         if len(matches) == 1:
             return matches[0]
         if matches:
-            listed = "; ".join(h.text.strip() for h in matches)
+            listed = "; ".join(h.text.strip() for h in matches[:50])
             raise InvalidInput(f"{section!r} matches {len(matches)} headings ({listed}). Use find_replace instead.")
     listed = "; ".join(h.heading for h in headings[:50]) or "none"
     raise NotFound(f"There is no section {section!r}. The headings are: {listed}.")

@@ -10,11 +10,15 @@ from typing import Any
 
 import yaml
 
+from nightfold.memory.errors import InvalidInput
+
 MAX_DEPTH = 50
 MAX_EXPANDED_CHARACTERS = 1_000_000
 
 _BLOCK = re.compile(r"\A---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 _SIMPLE_LINE = re.compile(r"^([A-Za-z_][\w-]*):[ \t]+(\S.*)$", re.MULTILINE)
+# Indented lines and list items, with any blank lines and comments among them.
+_REST_OF_VALUE = r"(?:(?:\r?\n|#.*\n)*+(?:[ \t]|-(?=\s)).*\n)*+"
 # The base loader types nothing, so `title: 42` and `country: NO` stay text.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -76,29 +80,47 @@ def _check_size(source: str) -> None:
         return
     total = 0
     open_nodes: list[tuple[str | None, int]] = []
-    anchored: dict[str | None, int] = {}
+    deepest = [0]  # The depth reached inside the document, and inside each open node.
+    anchored: dict[str | None, tuple[int, int]] = {}  # The size and the depth that an alias brings.
     for event in yaml.parse(source, _LOADER):
         if isinstance(event, yaml.CollectionStartEvent):
             open_nodes.append((event.anchor, total))
+            deepest.append(len(open_nodes))
             total += 1
         elif isinstance(event, yaml.CollectionEndEvent):
-            anchor, start = open_nodes.pop()
-            anchored[anchor] = total - start
+            (anchor, start), reached = open_nodes.pop(), deepest.pop()
+            anchored[anchor] = total - start, reached - len(open_nodes)
+            deepest[-1] = max(deepest[-1], reached)
         elif isinstance(event, yaml.ScalarEvent):
-            anchored[event.anchor] = len(event.value) + 1
+            anchored[event.anchor] = len(event.value) + 1, 0
             total += len(event.value) + 1
         elif isinstance(event, yaml.AliasEvent):
-            total += anchored.get(event.anchor, 0)
-        if len(open_nodes) > MAX_DEPTH:
+            size, depth = anchored.get(event.anchor, (0, 0))
+            total, deepest[-1] = total + size, max(deepest[-1], len(open_nodes) + depth)
+        if deepest[-1] > MAX_DEPTH:
             raise ValueError(f"nested more than {MAX_DEPTH} deep")
         if total > MAX_EXPANDED_CHARACTERS:
             raise ValueError("expands past 1 MB")
+
+
+def _size(value: object) -> int:
+    """As `_check_size` will count it."""
+    if isinstance(value, Mapping):
+        value = [*value, *value.values()]
+    return 1 + (sum(map(_size, value)) if isinstance(value, list | tuple) else len(str(value)))
 
 
 class _Dumper(yaml.SafeDumper):
     """Leaves timestamps unquoted, as other note tools write them."""
 
 
+def _text_node(dumper: _Dumper, text: str) -> yaml.ScalarNode:
+    # YAML takes these for line breaks, and keeps them only if they are escaped, in double quotes.
+    style = '"' if re.search("[\x85\u2028\u2029]", text) else None
+    return dumper.represent_scalar("tag:yaml.org,2002:str", text, style)
+
+
+_Dumper.add_representer(str, _text_node)
 _Dumper.yaml_implicit_resolvers = {
     first: [(tag, pattern) for tag, pattern in resolvers if not tag.endswith(":timestamp")]
     for first, resolvers in yaml.SafeDumper.yaml_implicit_resolvers.items()
@@ -106,6 +128,9 @@ _Dumper.yaml_implicit_resolvers = {
 
 
 def _dump(fields: Mapping[str, Any]) -> str:
+    if _size(fields) > MAX_EXPANDED_CHARACTERS:
+        largest = max(fields, key=lambda key: _size(fields[key]))
+        raise InvalidInput(f"The front matter would be past the limit of 1 MB. Shorten `{largest}`.")
     return yaml.dump(dict(fields), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1_000_000)
 
 
@@ -119,13 +144,21 @@ def update(text: str, changes: Mapping[str, Any]) -> str:
     newline = line_end(text)
     if not (matter := parse(text)).end:
         return render(changes).replace("\n", newline) + text
-    source = matter.source
+    source, start = matter.source, text.index("\n") + 1
     for key, value in changes.items():
-        entry = _dump({key: value}).replace("\n", newline)
-        old = re.search(rf"^{re.escape(key)}:.*\n(?:(?:[ \t]|- ).*\n)*", source, re.MULTILINE)
-        source = source[: old.start()] + entry + source[old.end() :] if old else source + entry
-    start = text.index("\n") + 1
-    return text[:start] + source + text[start + len(matter.source) :]
+        source = _with_entry(source, key, _dump({key: value}).replace("\n", newline))
+    before, after = text[:start], text[start + len(matter.source) :]
+    if not matter.warning and parse(before + source + after).warning:
+        # Fields in braces, or indented as a whole, have no lines of their own to change.
+        source = _dump({**matter.fields, **changes}).replace("\n", newline)
+    return before + source + after
+
+
+def _with_entry(source: str, key: str, entry: str) -> str:
+    """In place of the key's last entry, which is the one that counts, or else at the end."""
+    olds = re.finditer(rf"""^(["']?){re.escape(key)}\1[ \t]*:.*\n{_REST_OF_VALUE}""", source, re.MULTILINE)
+    start, end = max((old.span() for old in olds), default=(len(source), len(source)))
+    return source[:start] + entry + source[end:]
 
 
 def line_end(text: str) -> str:

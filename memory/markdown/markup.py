@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from nightfold.memory.markdown.hiding import Scanner
 from nightfold.memory.markdown.passages import Block
-from nightfold.memory.markdown.wikilinks import AFTER_OPENING
+from nightfold.memory.markdown.wikilinks import UNNESTED_LINK
 
 WIKI, MARKDOWN, DEFINITION, BLOCK, TAG = "wiki", "markdown", "definition", "block", "tag"
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -15,22 +16,12 @@ _ADDRESS = r"<[^<>\n]{1,500}>|(?:[^\s()\[<]|\([^\s()]{0,200}\)){1,500}+"
 _TITLE = r"""(?:[ \t]+(?:"[^\n]{0,300}?"|'[^\n]{0,300}?'))?[ \t]*"""
 # Spaces and punctuation but for `-`, `_` and `/`. `\w` would not do: it lacks the vowel signs of Thai and Hindi.
 _ENDS_A_TAG = r"\s\x00-,.:-@\[-^`{-\xbf\u2010-\u206f\u3001-\u3011\uff01-\uff1f"
-# Read from left to right, so an escape, a code span or HTML uses up whatever looks like a link inside it.
-_MARKUP = re.compile(
-    "|".join(
-        [
-            r"\\[\\`\[<#(]",
-            r"`(?P<ticks>`*+)(?:(?s:.+?)(?<!`)`(?P=ticks)(?!`))?",
-            r"<!--(?s:.{0,5000}?)-->",
-            r"""<[A-Za-z][\w-]*(?:\s+[\w:.-]+(?:=(?:"[^"]{0,2000}"|'[^']{0,2000}'|[^\s"'=<>`]+))?)++\s*/?>""",
-            rf"\[(?<!\[\[)\[{AFTER_OPENING}",
-            rf"\]\((?!\(\()(?P<{MARKDOWN}>{_ADDRESS}){_TITLE}\)",
-            rf"\[(?<!.\[)[^\[\]\n^][^\[\]\n]{{0,500}}\]: +(?P<{DEFINITION}>{_ADDRESS}){_TITLE}$",
-            rf"\(\((?P<{BLOCK}>{UUID})\)\)",
-            rf"#(?<!\S#)(?P<{TAG}>\w[^{_ENDS_A_TAG}]{{0,99}})",
-        ]
-    ),
-    re.MULTILINE,
+_MARKUP = Scanner(
+    UNNESTED_LINK,
+    rf"\]\((?!\(\()(?P<{MARKDOWN}>{_ADDRESS}){_TITLE}\)",
+    rf"\[(?<!.\[)[^\[\]\n^][^\[\]\n]{{0,500}}\]: +(?P<{DEFINITION}>{_ADDRESS}){_TITLE}$",
+    rf"\(\((?P<{BLOCK}>{UUID})\)\)",
+    rf"#(?<!\S#)(?P<{TAG}>\w[^{_ENDS_A_TAG}]{{0,99}})",
 )
 _COLOUR = re.compile(r"[0-9a-f]{3,4}|[0-9a-f]{6}|[0-9a-f]{8}")
 _WORDS_LIKE_COLOURS = frozenset({"add", "bad", "bee", "b2b", "b2c", "e2e", "cafe", "dead", "face", "feed", "decade"})
@@ -38,7 +29,7 @@ _BULLET = r"[\s>]*(?:[-*+] +)"
 _PROPERTY = re.compile(rf"{_BULLET}?\**(\w[\w -]{{0,60}}?)\**::\s")
 _INLINE_PROPERTY = re.compile(r"[\[(](\w[\w -]{0,60})::\s*(?:\[\[[^\[\]]*\]\],? *)*$")
 _RELATION = re.compile(rf"""{_BULLET}(?:([a-z][\w-]+)|["']([\w -]+)["']) +""")
-_RELATION_END = re.compile(r"[ \t]*(?:\([^\n]*\))?[ \t]*$", re.MULTILINE)
+_RELATION_END = re.compile(r"[ \t]*+(?:\([^\n]*\))?[ \t]*+$", re.MULTILINE)
 _OBSERVATION = re.compile(rf"{_BULLET}\[(\w[\w -]+)\] +(\S.*)")
 _LONGEST_LEAD = 600
 
@@ -54,9 +45,8 @@ class Mark(NamedTuple):
 
 def marks_in(block: Block) -> Iterator[Mark]:
     text, line, line_start, read_to = block.text, block.line, 0, 0
-    for found in _MARKUP.finditer(text):
-        if (form := found.lastgroup) is None or form == "ticks":
-            continue
+    for found in _MARKUP.matches(text):
+        form = str(found.lastgroup)
         start = found.start(form)
         if breaks := text.count("\n", read_to, start):
             line, line_start = line + breaks, text.rindex("\n", read_to, start) + 1

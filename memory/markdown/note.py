@@ -34,6 +34,8 @@ SESSION_KINDS = (sessions.TRANSCRIPT, sessions.SEQUENTIAL, sessions.WORKFLOW)
 _JOURNAL_NAME = re.compile(r"(\d{4})[-_.](\d\d)[-_.](\d\d)(?!\d)")
 _PROPERTY = re.compile(r"\s*(?:- )?([\w-]+):: (.*)\n?")
 _PASSAGES_LOOKED_BACK = 50
+# Each passage gets a copy of these tags, aliases and links, so without a bound the index would grow with their product.
+_MOST_SHARED, _LONGEST_NAME = 50, 300
 _BLOCK_ID = re.compile(rf"^[ \t-]*id:: ({UUID})", re.MULTILINE)
 
 
@@ -82,18 +84,18 @@ def parse_note(path: str, text: str) -> Note:
     page_tags = _tags([*matter.items("tags"), *matter.items("tag"), *properties.items("tags")])
     return Note(
         path=path,
-        title=" ".join(content.title.split())[:300],
+        title=" ".join(content.title.split())[:_LONGEST_NAME],
         kind=kind,
         status=status,
         created=_created(path, matter),
         names=_names(path, [content.title, *aliases, matter.text("permalink")]),
-        aliases=tuple(aliases),
+        aliases=tuple(alias[:_LONGEST_NAME] for alias in aliases[:_MOST_SHARED]),
         tags=tuple(dict.fromkeys([*page_tags, *content.tags])),
         passages=tuple(content.passages),
         entries=content.entries,
-        extracted=tuple(matter.items("concepts")) if kind == sessions.TRANSCRIPT else (),
+        extracted=tuple(matter.items("concepts")[:_MOST_SHARED]) if kind == sessions.TRANSCRIPT else (),
         warning=matter.warning,
-        page_tags=page_tags,
+        page_tags=page_tags[:_MOST_SHARED],
         references=tuple(content.references),
         block_ids=content.block_ids,
         observations=content.observations,
@@ -119,7 +121,7 @@ def page_properties(text: str, start: int) -> frontmatter.FrontMatter:
 
 def _tags(written: list[str]) -> tuple[str, ...]:
     """`#clay #glaze` is two tags, though no comma parts them."""
-    tags = (without_brackets(tag).strip("#/ ").lower() for item in written for tag in item.split(" #"))
+    tags = (without_brackets(tag)[:_LONGEST_NAME].strip("#/ ").lower() for item in written for tag in item.split(" #"))
     return tuple(dict.fromkeys(unicodedata.normalize("NFC", tag) for tag in tags if tag))
 
 
@@ -170,8 +172,9 @@ def _note_content(path: str, text: str, matter: frontmatter.FrontMatter, title: 
 def _apart(body: str, first_line: int, block: SleepBlock) -> tuple[list[Block], list[Passage]]:
     """The writer's blocks, and sleep's statements apart from them. Footnotes are not searched."""
     rest = ("" if number in block.own_lines else line for number, line in enumerate(body.split("\n"), first_line))
+    related = block.related[:_MOST_SHARED]
     statements = [
-        Passage(entry.text, entry.line, links=(*links_in_line(entry.text), *block.related), when=entry.when)
+        Passage(entry.text, entry.line, links=(*links_in_line(entry.text), *related), when=entry.when)
         for entry in block.entries
     ]
     return blocks_of("\n".join(rest), first_line), statements

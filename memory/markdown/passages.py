@@ -129,10 +129,14 @@ def _pieces(block: Block) -> Iterator[Block]:
     line, start, position, links = block.line, 0, 0, list(reversed(block.links))
     for end in _cuts(block):
         piece, own = block.text[start:end], []
-        while links and (position := block.text.find(links[-1].raw[:20].split("\n")[0], position)) < end:
+        while links:
+            opening = links[-1].raw[:20].split("\n")[0]
+            found = block.text.find(opening, position, end + len(opening) - 1)
+            if found < 0 and end < len(block.text):
+                break
             own.append(links.pop())
-            position += 1
-        position = max(min(position, end), 0)
+            position = found + 1 if found >= 0 else position
+        position = end
         if piece.strip():
             text = piece.lstrip("\n")
             yield replace(block, text=text.rstrip(), line=line + len(piece) - len(text), links=tuple(own))

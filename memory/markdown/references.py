@@ -93,8 +93,9 @@ def label_of(definition: Reference) -> str:
 def as_citations(references: list[Reference], text: str, own_lines: frozenset[int]) -> list[Reference]:
     """In one of sleep's footnotes the first link is the source, and any other is only quoted."""
     lines, marked = text.split("\n"), []
+    footnotes = {number: _SLEEPS_FOOTNOTE.search(lines[number - 1]) for number in own_lines}
     for reference in references:
-        if reference.line in own_lines and (footnote := _SLEEPS_FOOTNOTE.search(lines[reference.line - 1])):
+        if footnote := footnotes.get(reference.line):
             source = reference._replace(form=CITATION, path=f"{reference.written}.md", relation="cites")
             reference = source if reference.column == footnote.end() else reference._replace(is_echo=True)
         marked.append(reference)

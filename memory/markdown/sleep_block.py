@@ -18,13 +18,14 @@ from nightfold.memory.vault import SCHEME
 
 BEGIN, END = "<!-- nightfold:begin -->", "<!-- nightfold:end -->"
 _RELATED = "Related: "
-_STATEMENT = re.compile(r"- \*\*(?P<kind>[A-Z][a-z]+)\*\*(?:, (?P<date>\d{4}-\d\d-\d\d))?: (?P<text>.+)")
+_DATE, _PATH, _NUMBER = r"\d{4}-\d\d-\d\d", r".{1,1000}?", r"\d{1,15}"
+_STATEMENT = re.compile(rf"- \*\*(?P<kind>[A-Z][a-z]+)\*\*(?:, (?P<date>{_DATE}))?: (?P<text>.+)")
 _RETIRED = re.compile(
-    r"~~(?P<text>.+)~~(?: \*\(replaced(?: on (?P<until>\d{4}-\d\d-\d\d))?(?: by \[\[(?P<by>.+?)\]\])?\)\*)?"
+    rf"~~(?P<text>.+)~~(?: \*\(replaced(?: on (?P<until>{_DATE}))?(?: by \[\[(?P<by>{_PATH})\]\])?\)\*)?"
 )
 _FLAG = re.compile(r" \*\(flagged: (?P<reason>.*)\)\*$")
-_MARK = re.compile(r"\[\^s(\d+)\]")
-_FOOTNOTE = re.compile(r"\[\^s(?P<mark>\d+)\]: \[\[(?P<path>.+?)\]\], line (?P<line>\d+): “(?P<quote>.*)”")
+_MARK = re.compile(rf"\[\^s({_NUMBER})\]")
+_FOOTNOTE = re.compile(rf"\[\^s(?P<mark>\d+)\]: \[\[(?P<path>{_PATH})\]\], line (?P<line>{_NUMBER}): “(?P<quote>.*)”")
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def read_block(text: str) -> SleepBlock | None:
 
 def _without_notices(entry: Entry) -> Entry:
     """Moves what the line says about the statement out of its text."""
-    if flagged := _FLAG.search(entry.text):
+    if entry.text.endswith(")*") and (flagged := _FLAG.search(entry.text)):
         entry = replace(entry, text=entry.text[: flagged.start()].rstrip(), flag=flagged["reason"])
     if retired := _RETIRED.fullmatch(entry.text):
         until, successor = parse_time(retired["until"] or ""), SCHEME + retired["by"] if retired["by"] else ""
@@ -141,7 +142,7 @@ def _add_entry(text: str, entry: Entry, ending: str) -> str:
     lines[end:end] = [line + ending for footnote in footnotes for line in (footnote, "")]
     marks = "".join(f"[^s{number}]" for number in numbers)
     if kept:
-        lines[kept.line - 1] = lines[kept.line - 1].removesuffix(ending) + marks + ending
+        lines[kept.line - 1] = _extended(lines[kept.line - 1], marks)
     else:
         line = statement_line(replace(entry, text=words), marks) + ending
         if block.entries:
@@ -157,11 +158,16 @@ def _add_related(text: str, names: Sequence[str], ending: str) -> str:
     if not (links := ", ".join(f"[[{name}]]" for name in dict.fromkeys(names) if f"[[{name}]]" not in there)):
         return text
     if (index := next((i for i in range(begin, end) if lines[i].startswith(_RELATED)), None)) is not None:
-        lines[index] = f"{lines[index].removesuffix(ending)}, {links}{ending}"
+        lines[index] = _extended(lines[index], f", {links}")
     else:
         index = _after_statements(lines, block, end) if block.entries else begin + 1
         lines[index:index] = [ending, _RELATED + links + ending]
     return "\n".join(lines)
+
+
+def _extended(line: str, more: str) -> str:
+    """It keeps its own line end, since a file may mix them."""
+    return line.removesuffix("\r") + more + "\r" * line.endswith("\r")
 
 
 def _open(text: str) -> tuple[list[str], SleepBlock, tuple[int, int]]:

@@ -10,13 +10,16 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 
 from nightfold.graph.concepts import normalise
+from nightfold.memory.markdown.hiding import Scanner
 
 _MAX_NAME = 500
 _NAME = rf"[^\[\]]{{1,{_MAX_NAME}}}+"
 # A third closing bracket makes it a nested array, except in Dataview's `[key:: [[Target]]]`.
-AFTER_OPENING = rf"(?:(?<=:: \[\[)|(?!{_NAME}\]\]\]))(?P<wiki>{_NAME})\]\]"
-_LINK = re.compile(rf"\[\[{AFTER_OPENING}")
-_UNNESTED_LINK = re.compile(rf"(?<!\[){_LINK.pattern}")
+_AFTER_OPENING = rf"(?:(?<=:: \[\[)|(?!{_NAME}\]\]\]))(?P<wiki>{_NAME})\]\]"
+_LINK = re.compile(rf"\[\[{_AFTER_OPENING}")
+UNNESTED_LINK = rf"\[(?<!\[\[)\[{_AFTER_OPENING}"
+_SCANNER = Scanner(UNNESTED_LINK)
+_LONGEST_PARSED = 2_000  # The parser's time grows with the square of a paragraph's unclosed comments and code spans.
 _MAY_HIDE_LINK = re.compile(r"[`\\<]")  # Code, an escape or HTML.
 _LABEL_BAR = re.compile(r"\\?\|")  # The bar is escaped inside a table.
 # In `C#` and `F# tips` the sign belongs to the name; an anchor has text straight after it.
@@ -72,8 +75,9 @@ def links_in_line(inline: str) -> list[WikiLink]:
     """The links of one paragraph or heading."""
     if "[[" not in inline:
         return []
-    if not _MAY_HIDE_LINK.search(inline):  # Most paragraphs, and several times faster than the parser.
-        return [parse_link(found[0]) for found in _UNNESTED_LINK.finditer(inline)]
+    # Most paragraphs hide nothing, and scanning is several times faster than the parser.
+    if len(inline) > _LONGEST_PARSED or not _MAY_HIDE_LINK.search(inline):
+        return [parse_link(found[0]) for found in _SCANNER.matches(inline)]
     tokens = markdown().inline.parse(inline, markdown(), {}, [])
     return [parse_link(token.content) for token in tokens if token.type == "wikilink"]
 
