@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import asdict
+from functools import cache
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -22,6 +23,7 @@ from nightfold.api.failures import explain
 from nightfold.api.guard import Guard, wants_html
 from nightfold.api.mcp_server import create_server
 from nightfold.api.moments import parse_moment
+from nightfold.api.openapi import describe
 from nightfold.api.routes import metrics, queue, sleep
 from nightfold.api.service import Nightfold
 from nightfold.api.tools import find_tool
@@ -71,6 +73,7 @@ def create_app(service: Nightfold, *, token: str = "") -> FastAPI:
     pages.add_routes(app, service)
     if token:
         sign_in.add_routes(app, token)
+    app.openapi = cache(lambda: describe(app, has_token=bool(token)))  # type: ignore[method-assign]
     return app
 
 

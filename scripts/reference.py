@@ -14,6 +14,7 @@ from typer.main import get_command
 
 from nightfold.api import Nightfold
 from nightfold.api.cli import app
+from nightfold.api.openapi import TOOL_TAG
 from nightfold.api.rest import create_app
 from nightfold.api.tools import TOOLS
 from nightfold.api.tools.manual import arguments_table, literal, table, with_choices
@@ -51,6 +52,8 @@ def routes() -> Iterator[str]:
     rows = []
     for path, methods in api["paths"].items():
         for method, route in methods.items():
+            if TOOL_TAG in route.get("tags", ()):
+                continue
             takes = [f"`?{p['name']}`" for p in route.get("parameters", ()) if p["in"] == "query"]
             body = json.dumps(route.get("requestBody"))
             for name, schema in api["components"]["schemas"].items():

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from fastapi import FastAPI, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 from prometheus_client.registry import Collector
@@ -25,7 +26,7 @@ def add_routes(app: FastAPI, service: Nightfold) -> None:
     registry = CollectorRegistry(auto_describe=False)
     registry.register(_VaultMetrics(service.store))
 
-    @app.get("/metrics", response_class=Response)
+    @app.get("/metrics", response_class=PlainTextResponse)
     def metrics() -> Response:
         """States, tasks, pressure and the queue, in Prometheus's text format."""
         return Response(generate_latest(registry), media_type=_CONTENT_TYPE)
