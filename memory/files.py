@@ -4,12 +4,22 @@ from __future__ import annotations
 
 import base64
 import codecs
+import errno
 import hashlib
 import os
+import re
 import secrets
+import sys
+import time
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from nightfold.memory.sharing import patiently
+
+_SCRATCH = re.compile(r"\.[0-9a-f]{16}\.tmp")
+_SCRATCH_SECONDS = 3_600  # No write that is still alive takes so long.
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32-le"),  # Begins with the UTF-16 mark, so it is tried first.
@@ -64,22 +74,45 @@ def write_atomic(path: Path, data: bytes) -> None:
     scratch = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         with scratch.open("xb") as file:
+            with suppress(FileNotFoundError):  # First, so that a private note's text is never open to others.
+                scratch.chmod(path.stat().st_mode)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if path.exists():
-            scratch.chmod(path.stat().st_mode)
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-    _sync_folder(path.parent)
+        patiently(lambda: scratch.replace(path))
+    except BaseException:
+        with suppress(OSError):
+            scratch.unlink()
+        raise
+    sync_folder(path.parent)
 
 
-def _sync_folder(folder: Path) -> None:
+def remove_old_scratch(folder: Path, names: Iterable[str]) -> None:
+    """Of these files, those that `write_atomic` was writing when its process was killed."""
+    for name in filter(_SCRATCH.fullmatch, names):
+        with suppress(OSError):
+            if time.time() - (folder / name).stat().st_mtime > _SCRATCH_SECONDS:
+                (folder / name).unlink()
+
+
+def sync_folder(folder: Path) -> None:
     # The rename is durable only once the folder is flushed. Windows cannot open a folder.
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _flush(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # Some mounts cannot, and the write has happened.
+                raise
         finally:
             os.close(descriptor)
+
+
+def _flush(descriptor: int) -> None:
+    if sys.platform == "darwin":  # Its fsync leaves the data in the drive's cache.
+        import fcntl
+
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)

@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 
-from nightfold.consolidation.journalling.note_versions import Versions, note_versions
+from nightfold.consolidation.journalling.note_versions import Versions, journalled_notes, note_versions, put_note
 from nightfold.consolidation.journalling.outside_files import checked, journalled_files, put_file, read_file
-from nightfold.consolidation.journalling.rollback import roll_back
+from nightfold.consolidation.journalling.rollback import GIVING_UP, roll_back
 from nightfold.consolidation.learning.strengthening import add_strength
 from nightfold.consolidation.night import Changes
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.runs import load_run, new_run_id, save_run
 from nightfold.memory.errors import NightfoldError
+from nightfold.memory.filing.move_record import finish_move
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
+
+_log = logging.getLogger(__name__)
 
 
 def commit_alone(store: Store, cause: str, changes: Changes) -> Report:
@@ -34,19 +40,11 @@ def commit(store: Store, report: Report, changes: Changes, now: datetime) -> lis
             save_run(store, report)
             store.state.execute("UPDATE runs SET commit_stage = 'journalled' WHERE id = ?", (report.run_id,))
         try:
-            _write_files(store, report.run_id)
-            _write_notes(store, report.run_id)
+            _write(store, report.run_id)
         except (OSError, NightfoldError):
-            _give_up(store, report)
+            roll_back(store, report, GIVING_UP)
             raise
     return [version.path for version in versions]
-
-
-def _give_up(store: Store, report: Report) -> None:
-    roll_back(store, report, allow_redo=True)
-    report.status = "failed"
-    report.drop_findings()
-    save_run(store, report)
 
 
 def _journal(store: Store, run_id: str, changes: Changes, versions: list[Versions], now: datetime) -> None:
@@ -71,33 +69,41 @@ def _journal(store: Store, run_id: str, changes: Changes, versions: list[Version
 
 
 def finish_commits(store: Store) -> None:
-    """Write the notes and files of any run whose process died after journalling them."""
-    unapplied = "SELECT id FROM runs WHERE commit_stage = 'journalled' ORDER BY number"
-    if store.state.value(unapplied):
+    """Finish every move, commit and undo whose process died. One that cannot be finished yet stops nothing else."""
+    with _put_off_on_failure("A move"):
+        finish_move(store)
+    unfinished = "SELECT id, commit_stage FROM runs WHERE commit_stage NOT IN ('none', 'written') ORDER BY number"
+    if store.state.row(unfinished):
         with store.vault.lock:
-            for run_id in store.state.column(unapplied):
-                try:
-                    _write_files(store, run_id)
-                except OSError:  # A folder elsewhere that cannot be written must not stop every later sleep.
-                    _give_up(store, load_run(store, run_id))
-                else:
-                    _write_notes(store, run_id)
+            for run_id, stage in store.state.rows(unfinished):
+                with _put_off_on_failure(f"Run {run_id}"):
+                    _finish(store, run_id, stage)
 
 
-def _write_files(store: Store, run_id: str) -> None:
+@contextmanager
+def _put_off_on_failure(what: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, NightfoldError) as error:
+        _log.warning("%s was cut short, and the next start or sleep tries again to finish it: %s", what, error)
+
+
+def _finish(store: Store, run_id: str, stage: str) -> None:
+    if stage != "journalled":
+        roll_back(store, load_run(store, run_id), stage)
+        return
+    try:
+        _write(store, run_id)
+    except (OSError, NightfoldError):
+        roll_back(store, load_run(store, run_id), GIVING_UP)
+
+
+def _write(store: Store, run_id: str) -> None:
+    """What differs from `before` is written already, or someone's edit has the say."""
     for file in journalled_files(store, run_id):
         if read_file(file.path) == file.before:
             put_file(file.path, file.after)
-
-
-def _write_notes(store: Store, run_id: str) -> None:
-    for path, before, after in store.state.rows(
-        "SELECT path, before, after FROM journal_notes WHERE run_id = ?", (run_id,)
-    ):
-        if store.vault.read_bytes(path) != before:  # It is written already, or someone's edit has the say.
-            continue
-        if after is None:
-            store.vault.remove(path)
-        else:
-            store.vault.write_bytes(path, after)
+    for note in journalled_notes(store, run_id):
+        if store.vault.read_bytes(note.path) == note.before:
+            put_note(store.vault, note.path, note.after)
     store.state.execute("UPDATE runs SET commit_stage = 'written' WHERE id = ?", (run_id,))

@@ -10,6 +10,7 @@ from nightfold.memory.errors import Conflict
 from nightfold.memory.files import checksum, decode
 from nightfold.memory.markdown.revisions import revise
 from nightfold.memory.markdown.sleep_block import add_to_block
+from nightfold.memory.store import Store
 from nightfold.memory.vault import Vault
 
 
@@ -17,6 +18,18 @@ class Versions(NamedTuple):
     path: str
     before: bytes | None  # None for a new note.
     after: bytes | None  # None for one that goes to the trash.
+
+
+def journalled_notes(store: Store, run_id: str) -> list[Versions]:
+    rows = store.state.rows("SELECT path, before, after FROM journal_notes WHERE run_id = ?", (run_id,))
+    return [Versions(*row) for row in rows]
+
+
+def put_note(vault: Vault, path: str, data: bytes | None) -> None:
+    if data is None:
+        vault.remove(path)
+    else:
+        vault.write_bytes(path, data)
 
 
 def note_versions(vault: Vault, changes: Iterable[NoteChange]) -> Iterator[Versions]:

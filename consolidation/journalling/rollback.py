@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 
+from nightfold.consolidation.journalling.note_versions import Versions, journalled_notes, put_note
 from nightfold.consolidation.journalling.outside_files import journalled_files, put_file, read_file
 from nightfold.consolidation.learning.strengthening import add_strength
 from nightfold.consolidation.marks import BOOKMARK, REFUSED, fingerprint, is_progress
@@ -15,6 +16,8 @@ from nightfold.graph.downscale import Strength
 from nightfold.memory.store import Store
 from nightfold.memory.vault import uri_of
 
+# The stages that a run has while it is being taken back. They tell another process how to finish that.
+UNDOING, UNDOING_FOR_REDO, GIVING_UP = "undoing", "undoing_for_redo", "giving_up"
 _OUT_OF_TRASH = "DELETE FROM trash WHERE id = (SELECT max(id) FROM trash WHERE path = ? AND content = ?)"
 
 
@@ -28,41 +31,48 @@ class Undone:
     files: tuple[str, ...] = ()  # Paths outside the vault that are as they were before the run.
 
 
-def roll_back(store: Store, report: Report, *, allow_redo: bool) -> Undone:
-    """Safe to repeat: notes go first, and their journal rows are dropped only once they are restored."""
-    state, run = store.state, (report.run_id,)
-    restored, removed, left_alone = list[str](), list[str](), list[str]()
+def roll_back(store: Store, report: Report, stage: str) -> Undone:
+    """Safe to repeat: files go first, and then one transaction takes back the rest and drops their journal rows."""
+    state, run_id = store.state, report.run_id
     with store.vault.lock:
-        state.execute("UPDATE runs SET commit_stage = 'none' WHERE id = ?", run)  # It may not be rolled forward now.
-        for path, before, after in state.rows("SELECT path, before, after FROM journal_notes WHERE run_id = ?", run):
-            if (current := store.vault.read_bytes(path)) not in (before, after):
-                left_alone.append(path)
-                continue
-            if current != before and before is None:
-                store.vault.remove(path)
-            elif current != before:
-                store.vault.write_bytes(path, before)
-            if after is None:
-                state.execute(_OUT_OF_TRASH, (path, before))
-            (removed if before is None else restored).append(path)
-        files, edited_files = _roll_back_files(store, report.run_id)
-    with state.transaction():
-        state.execute_many("DELETE FROM journal_files WHERE run_id = ? AND path = ?", ((*run, path) for path in files))
-        done = ((report.run_id, path) for path in (*restored, *removed))
-        state.execute_many("DELETE FROM journal_notes WHERE run_id = ? AND path = ?", done)
-        edges = _roll_back_state(store, report, allow_redo)
-        state.learn(BOOKMARK, "steps", None)  # A paused sleep built on what is now taken back.
-        report.status = "undone"
-        save_run(store, report)
-    store.reindex(*restored, *removed)
+        state.execute("UPDATE runs SET commit_stage = ? WHERE id = ?", (stage, run_id))
+        notes, edited_notes = _roll_back_notes(store, run_id)
+        files, edited_files = _roll_back_files(store, run_id)
+        with state.transaction():
+            state.execute_many("DELETE FROM journal_files WHERE run_id = ? AND path = ?", ((run_id, f) for f in files))
+            for note in notes:
+                state.execute("DELETE FROM journal_notes WHERE run_id = ? AND path = ?", (run_id, note.path))
+                if note.after is None:
+                    state.execute(_OUT_OF_TRASH, (note.path, note.before))
+            edges = _roll_back_state(store, report, allow_redo=stage != UNDOING)
+            state.learn(BOOKMARK, "steps", None)  # A paused sleep built on what is now taken back.
+            report.status = "failed" if stage == GIVING_UP else "undone"
+            if stage == GIVING_UP:
+                report.drop_findings()
+            save_run(store, report)
+            state.execute("UPDATE runs SET commit_stage = 'none' WHERE id = ?", (run_id,))
+    store.reindex(*(note.path for note in notes))
     return Undone(
-        run_id=report.run_id,
-        restored=tuple(map(uri_of, restored)),
-        removed=tuple(map(uri_of, removed)),
-        left_alone=(*map(uri_of, left_alone), *edited_files),
+        run_id=run_id,
+        restored=tuple(uri_of(note.path) for note in notes if note.before is not None),
+        removed=tuple(uri_of(note.path) for note in notes if note.before is None),
+        left_alone=(*map(uri_of, edited_notes), *edited_files),
         edges=edges,
         files=tuple(files),
     )
+
+
+def _roll_back_notes(store: Store, run_id: str) -> tuple[list[Versions], list[str]]:
+    """The notes that are as before the run, and the paths that it left alone."""
+    restored, edited = list[Versions](), list[str]()
+    for note in journalled_notes(store, run_id):
+        if (current := store.vault.read_bytes(note.path)) not in (note.before, note.after):
+            edited.append(note.path)
+            continue
+        if current != note.before:
+            put_note(store.vault, note.path, note.before)
+        restored.append(note)
+    return restored, edited
 
 
 def _roll_back_files(store: Store, run_id: str) -> tuple[list[str], list[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nightfold.consolidation.journalling.journal import finish_commits
 from nightfold.consolidation.journalling.outside_files import journalled_files
-from nightfold.consolidation.journalling.rollback import Undone, roll_back
+from nightfold.consolidation.journalling.rollback import UNDOING, UNDOING_FOR_REDO, Undone, roll_back
 from nightfold.consolidation.marks import is_progress
 from nightfold.consolidation.runs import IS_SLEEP, load_run, sole_sleeper
 from nightfold.memory.concepts.concept_graph import DOWNSCALED_AT
@@ -16,11 +16,16 @@ __all__ = ["Undone", "undo_run"]
 
 # Whoever types a bare `undo` may not know that one has run since the change that they mean.
 _IS_SCHEDULED_TASK = "coalesce(json_extract(report, '$.automatic'), 0)"
+_CUT_SHORT = "SELECT id, commit_stage FROM runs WHERE commit_stage IN (?, ?) AND id = coalesce(?, id)"
 
 
 def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = False) -> Undone:
     """With no id, the latest that someone made or sleep that changed a note, or else any that changed something."""
     with sole_sleeper(store):
+        cut_short = store.state.row(_CUT_SHORT, (UNDOING, UNDOING_FOR_REDO, run_id))
+        if cut_short:  # Whoever asks again after a crash means the same run, and not the one before it.
+            stage = UNDOING_FOR_REDO if allow_redo else cut_short["commit_stage"]
+            return roll_back(store, load_run(store, cut_short["id"]), stage)
         finish_commits(store)
         report = load_run(store, run_id or _latest(store))
         if report.dry_run or report.status == "failed":
@@ -33,7 +38,7 @@ def undo_run(store: Store, run_id: str | None = None, *, allow_redo: bool = Fals
         if report.status == "undone" and not has_notes and not journalled_files(store, report.run_id):
             raise Conflict(f"Run {report.run_id} is already undone.")
         is_decision = bool(report.cause) and not report.task  # Nothing redoes those.
-        return roll_back(store, report, allow_redo=allow_redo or is_decision)
+        return roll_back(store, report, UNDOING_FOR_REDO if allow_redo or is_decision else UNDOING)
 
 
 def _latest(store: Store) -> str:

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 
 from nightfold.memory.database import Database, as_json
 from nightfold.memory.errors import Conflict, InvalidInput
+from nightfold.memory.file_names import check_names
 from nightfold.memory.filing.lookup import resolve_file
-from nightfold.memory.filing.naming import slug_of
+from nightfold.memory.filing.move_record import finish_move, move_files
+from nightfold.memory.filing.naming import folder_for, slug_of
 from nightfold.memory.filing.notes import encoded
 from nightfold.memory.filing.relinking import Change, Move, changes_for, with_changes
 from nightfold.memory.index.link_rows import reached
@@ -43,6 +45,7 @@ class Moved:
 
 def move_note(store: Store, source: str, destination: str) -> Moved:
     with store.vault.lock:
+        finish_move(store)
         store.sync(embed=False)  # A link that an editor saved a moment ago must follow too.
         file = store.vault.read(resolve_file(store, source))
         note = parse_note(file.path, file.text)
@@ -50,9 +53,10 @@ def move_note(store: Store, source: str, destination: str) -> Moved:
         move = Move(file.path, _new_path(store, note, destination), keeps_its_name=bool(title))
         planned = _plan(store, move, note, parse_note(move.new, file.text))
         contents = {path: _rewritten(store, move, *plan) for path, plan in planned.items()}
-        _carry_out(store, move, {path: planned[path][0] for path in contents}, contents)
-        store.state.move_history(move.old, move.new)
+        move_files(store, move, {planned[path][0]: data for path, data in contents.items() if data is not None})
         store.reindex(move.old, *map(move.after, contents))
+        if move.old.casefold() == move.new.casefold():  # The old path may still open, and only a scan shows it gone.
+            store.sync(embed=False)
     updated = tuple(uri_of(move.after(path)) for path, (_, changes) in planned.items() if changes)
     return Moved(uri_of(move.old), uri_of(move.new), sum(len(changes) for _, changes in planned.values()), updated)
 
@@ -66,7 +70,8 @@ def _new_path(store: Store, note: Note, destination: str) -> str:
     name = name.removesuffix(".md").strip()
     if note.kind != OWN and name != stem_of(note.path):
         name = slug_of(re.sub(r"\.[A-Za-z]{1,8}$", "", name), keep_hyphens=True)
-    path = clean_folder(posixpath.join(folder, f"{name}.md"))
+    path = clean_folder(posixpath.join(folder_for(store.vault, folder), f"{name}.md"))
+    check_names(path)
     if path == note.path:
         raise InvalidInput(f"{uri_of(path)} is already there.")
     if sign := _UNLINKABLE.search(path.removesuffix(".md")):
@@ -128,18 +133,3 @@ def _rewritten(store: Store, move: Move, file: NoteFile, changes: list[Change]) 
     if file.path == move.old and matter.text("type") == AGENT:
         text = frontmatter.update(text, {"modified": iso(store.clock())})
     return None if text == file.text else encoded(file.path, text, file.encoding)
-
-
-def _carry_out(store: Store, move: Move, files: dict[str, NoteFile], contents: dict[str, bytes | None]) -> None:
-    vault, written = store.vault, []
-    vault.rename(move.old, move.new)
-    try:
-        for path, data in contents.items():
-            if data is not None:
-                vault.write_bytes(move.after(path), data)
-                written.append(files[path])
-    except BaseException:
-        for file in written:
-            vault.write_bytes(move.after(file.path), file.encoding.encode(file.text))
-        vault.rename(move.new, move.old)
-        raise

@@ -22,11 +22,18 @@ class Trashed:
     time: datetime
 
 
+def keep_in_trash(store: Store, path: str, content: bytes, *, is_last: bool = False) -> None:
+    """Once, so that a request which is repeated after a crash leaves no second copy."""
+    with store.state.transaction():
+        store.state.execute("DELETE FROM trash WHERE path = ? AND content = ?", (path, content))
+        store.state.put_in_trash(path, content, store.clock(), is_last=is_last)
+
+
 def delete_note(store: Store, identifier: str) -> str:
     """Returns its path. The trash is written first, so a crash loses nothing."""
     with store.vault.lock:
         path = resolve_file(store, identifier)
-        store.state.put_in_trash(path, store.vault.read_bytes(path) or b"", store.clock())
+        keep_in_trash(store, path, store.vault.read_bytes(path) or b"")
         store.vault.remove(path)
         store.reindex(path)
     return path
@@ -47,10 +54,11 @@ def restore_note(store: Store, identifier: str, *, overwrite: bool = False) -> s
         ((entry, content),) = state.rows(
             "SELECT id, content FROM trash WHERE path = ? ORDER BY id DESC LIMIT 1", (path,)
         )
-        if (present := store.vault.read_bytes(path)) is not None:
+        present = store.vault.read_bytes(path)
+        if present is not None and present != content:  # They are the same after a restore that was killed.
             if not overwrite:
                 raise Conflict(f"{uri_of(path)} exists. Move it, or pass overwrite to swap it with the trashed text.")
-            state.put_in_trash(path, present, store.clock(), is_last=True)
+            keep_in_trash(store, path, present, is_last=True)
         store.save(path, content)
         state.execute("DELETE FROM trash WHERE id = ?", (entry,))
     return path

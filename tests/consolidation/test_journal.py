@@ -1,4 +1,5 @@
 import errno
+import os
 import subprocess
 import sys
 
@@ -179,3 +180,60 @@ def test_a_second_sleep_is_refused_by_the_name_of_the_first(day):
         assert day.service.run(night.report.run_id).status == "running"
 
     assert sleep_with(day, another).status == "completed"
+
+
+@pytest.fixture
+def plain_day(open_studio):
+    studio = open_studio(model="none")
+    studio.talk("day", studio.DECISION, studio.LESSON)
+    return studio
+
+
+def raising(error):
+    def method(*_):
+        raise error
+
+    return method
+
+
+def reopened(studio):
+    with Nightfold(studio.root, settings={"model": "none"}) as service:
+        assert service.search("gas kiln").hits
+        return service.history()[0].status
+
+
+def test_an_undo_that_died_waits_for_a_writable_vault_and_stops_no_search(plain_day, monkeypatch):
+    awake = plain_day.files()
+    plain_day.service.sleep()
+    with monkeypatch.context() as patch:
+        patch.setattr(Vault, "remove", raising(SystemExit()))
+        with pytest.raises(SystemExit):
+            plain_day.service.undo(allow_redo=True)
+        patch.setattr(Vault, "remove", raising(PermissionError()))
+        assert reopened(plain_day) == "completed"
+    assert (reopened(plain_day), plain_day.files(), plain_day.edges()) == ("undone", awake, {})
+    assert len(plain_day.service.sleep().notes) == 2
+
+
+def test_a_failed_commit_that_died_while_being_taken_back_is_still_taken_back(plain_day, monkeypatch):
+    awake, write = plain_day.files(), Vault.write_bytes
+
+    def filling(*arguments):
+        write(*arguments)
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Vault, "write_bytes", filling)
+        patch.setattr(Vault, "remove", raising(SystemExit()))
+        plain_day.service.sleep()
+    assert (reopened(plain_day), plain_day.files(), plain_day.edges()) == ("failed", awake, {})
+
+
+def test_a_sleep_removes_only_scratch_files_that_are_old_and_its_own(plain_day):
+    dead, alive, foreign = (plain_day.root / f".{name}.tmp" for name in ("0" * 16, "1" * 16, "draft"))
+    for file in (dead, alive, foreign):
+        file.touch()
+    for file in (dead, foreign):
+        os.utime(file, (0, 0))
+    plain_day.service.sleep("micro")
+    assert set(plain_day.root.glob(".*.tmp")) == {alive, foreign}

@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from nightfold.api import NightfoldError
@@ -142,3 +144,20 @@ def test_a_write_that_fails_takes_the_move_back(plain, root, put, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         move(plain, "Clay", "new/Mud")
     assert files(root) == before
+
+
+def test_a_move_that_died_is_finished_around_what_happened_since(plain, root, put, monkeypatch):
+    put("Clay.md", "Words.")
+    for name in ("edited", "deleted", "untouched"):
+        put(f"{name}.md", f"{name} [[Clay]]".encode("utf-16"))
+    plain.read("Clay")
+    with monkeypatch.context() as dying, pytest.raises(SystemExit):
+        dying.setattr(Vault, "_remove_empty_folders", lambda *_: sys.exit())  # Just after the rename.
+        move(plain, "Clay", "Mud")
+    put("edited.md", "Mine.")
+    (root / "deleted.md").unlink()
+    plain.sync()
+    move(plain, "Mud", "Loam")
+    expected = {"Loam.md": b"Words.", "edited.md": b"Mine.", "untouched.md": "untouched [[Loam]]".encode("utf-16")}
+    assert files(root) == expected
+    assert plain.store.state.column("SELECT path FROM accesses") == ["Loam.md"]
