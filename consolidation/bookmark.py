@@ -30,7 +30,6 @@ class Request:
     now: datetime
     since: datetime | None
     automatic: bool
-    stalls: int = 0  # Starts in a row that have saved nothing. More than one means that its process died.
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ class Bookmark:
     def __init__(self, night: Night, request: Request) -> None:
         self._night, self._request = night, request
         self._version = ""
-        self._steps_saved = self._swept = 0
+        self._steps_saved = 0
         self._saved_at = time.monotonic()
 
     def restore(self) -> None:
@@ -88,18 +87,16 @@ class Bookmark:
         self._night.store.state.learn(BOOKMARK, "steps", None)
         self._steps_saved = 0
 
-    def keep_up(self, done: int = 0) -> None:
+    def keep_up(self) -> None:
         """An automatic sleep saves as it goes, since it is resumed even if its process is killed."""
-        is_indexing = not self._version and done > 0  # What the index has taken in is saved already.
-        night = self._night
-        has_news = is_indexing or len(night.report.steps) > self._steps_saved or night.swept > self._swept
+        has_news = len(self._night.report.steps) > self._steps_saved
         if self._request.automatic and has_news and time.monotonic() - self._saved_at > _SAVE_SECONDS:
             self.save()
 
     def save(self) -> None:
         night, changes = self._night, self._night.changes
         with night.store.state.transaction():
-            save_request(night.store, replace(self._request, stalls=0))
+            save_request(night.store, self._request)
             if len(night.report.steps) > self._steps_saved:
                 edges = [(*pair, strength.amount, strength.as_of) for pair, strength in changes.edges]
                 learned = [(*place, value) for place, value in changes.learned.items()]
@@ -107,7 +104,7 @@ class Bookmark:
                     self._version, night.report, changes.notes, edges, learned, changes.accessed, night.trail
                 )
                 night.store.state.learn(BOOKMARK, "steps", _adapter(_Steps).dump_python(steps, mode="json"))
-        self._steps_saved, self._swept, self._saved_at = len(night.report.steps), night.swept, time.monotonic()
+        self._steps_saved, self._saved_at = len(night.report.steps), time.monotonic()
 
 
 def _version(store: Store) -> str:

@@ -199,11 +199,6 @@ class Night:
         return self._sweeper.models
 
     @property
-    def swept(self) -> int:
-        """How many items have been computed and checkpointed."""
-        return self._sweeper.computed
-
-    @property
     def notices(self) -> list[str]:
         return self._sweeper.notices
 

@@ -13,6 +13,7 @@ from nightfold.consolidation.alone import run_alone
 from nightfold.consolidation.bookmark import Bookmark, Request, load_request, save_request
 from nightfold.consolidation.catching_up import catch_up
 from nightfold.consolidation.cycles import CYCLES, plan
+from nightfold.consolidation.journalling.leftovers import remove_leftovers
 from nightfold.consolidation.night import Night, StartOver, Step
 from nightfold.consolidation.recipe import RECIPE
 from nightfold.consolidation.report import FULL_DEPTHS, Depth, Report, RunProgress
@@ -29,7 +30,6 @@ from nightfold.memory.times import iso
 __all__ = ["run_alone", "run_sleep", "sleep_if_due"]
 
 _SAVE_PROGRESS_SECONDS = 0.5
-_MOST_STALLS = 3
 
 
 def run_sleep(
@@ -65,17 +65,13 @@ def sleep_if_due(store: Store, progress: Progress = silent) -> Report | None:
             return None
         report = paused_run(store)
         if report and (request := load_request(store, report.run_id)):
-            if request.stalls >= _MOST_STALLS:
-                end_unfinished(store, report, "failed", f"Its process died {_MOST_STALLS} times at the same place.")
-                relieve(store, report.depth, unreplayed(store, request.now))
-                return report
             fresh = _new_report(request.now, report.depth, dry_run=False)
             report = replace(fresh, run_id=report.run_id, seconds=report.seconds, progress=report.progress)
         else:
             now = store.clock()
             report = _new_report(now, depth, dry_run=False)
             request = Request(report.run_id, now, None, automatic=True)
-        request = replace(request, automatic=True, stalls=request.stalls + 1)
+        request = replace(request, automatic=True)
         with store.state.transaction():
             save_request(store, request)
             save_run(store, report)
@@ -113,6 +109,8 @@ class _Run:
         tried = unreplayed(store, night.now)
         try:
             _check(store, report.depth, self._recipe)
+            if not report.dry_run:
+                remove_leftovers(store)
             while True:
                 catch_up(night)
                 tried = unreplayed(store, night.now)
@@ -188,6 +186,6 @@ class _Run:
         self._progress(activity, done, total)
         if report.status == "running" and time.monotonic() - self._saved_at > _SAVE_PROGRESS_SECONDS:
             report.seconds = round(time.monotonic() - self._began, 2)
-            self._bookmark.keep_up(done)
+            self._bookmark.keep_up()
             save_run(self._store, report)
             self._saved_at = time.monotonic()

@@ -43,6 +43,13 @@ def release_parked(store: Store, label: str | None = None) -> list[Parked]:
     return released
 
 
+def pardon_deaths(store: Store, since: float) -> None:
+    """For a process that was killed to make way. Its items still go last and alone, in chunks that end sooner."""
+    store.state.execute(
+        "UPDATE attempts SET failures = max(failures - 1, 0) WHERE error = ? AND time >= ?", (_DIED, since)
+    )
+
+
 class Attempts:
     """The counts of one job. A dry run reads them, and changes only its own copy."""
 

@@ -34,7 +34,7 @@ class Sweeper:
     """Serves one run, under the sleep lock. A dry run keeps its checkpoints in memory, and counts no failure.
 
     `notices` belong in the report's warnings, and fail no step: they name parked items, and work that was meant for
-    the workers and done here. `computed` counts the items that it has checkpointed.
+    the workers and done here.
     """
 
     def __init__(self, store: Store, progress: Progress = silent, *, dry_run: bool = False) -> None:
@@ -47,7 +47,6 @@ class Sweeper:
         self._workers = Workers(store.settings, self._run_name, self._pulse, self._notice)
         self.models = Models(store.model, store.settings.nli_model, self._pulse)
         self.notices: list[str] = []
-        self.computed = 0
 
     def run(self, job: Job, items: Mapping[str, JSON], activity: str) -> Swept:
         """The keys name the items in warnings, so give ones that a person can follow. May raise Paused."""
@@ -96,7 +95,6 @@ class Sweeper:
         pairs = list(zip(chunk, answers, strict=True))
         if results := {self._key(job, item): answer.result for item, answer in pairs if not answer.error}:
             self._checkpoints.save(results)
-            self.computed += len(results)
         attempts.settle((item, answer.error) for item, answer in pairs)
         self._advance(len(chunk))
         return [_failed(job, item, answer.error, attempts.failures(item)) for item, answer in pairs if answer.error]

@@ -13,6 +13,7 @@ from filelock import Timeout
 
 from nightfold.consolidation.journalling.journal import finish_commits
 from nightfold.consolidation.manager.gpu import attach_gate
+from nightfold.consolidation.sweeps.attempts import pardon_deaths
 from nightfold.consolidation.tasks import history
 from nightfold.consolidation.tasks.catalogue import TASKS
 from nightfold.consolidation.tasks.process import TaskProcess
@@ -84,6 +85,8 @@ class Scheduler:
             self._looked.clear()  # Its work may have made another due.
             try:
                 result, detail = turn.process.collect()
+                if result == "paused" and not turn.timed_out:
+                    pardon_deaths(self._store, turn.started)
                 self._record(
                     turn.task, turn.run, "timeout" if turn.timed_out and result == "paused" else result, detail
                 )

@@ -14,8 +14,12 @@ DIE_IN_REPLAY = """
 import os, sys
 from nightfold.consolidation.sleep import sleep_if_due
 from nightfold.memory.store import Store
-store = Store(sys.argv[1], settings={"model": "none"})
-sleep_if_due(store, lambda activity, *_: activity == "Comparing" and os._exit(9))
+for _ in range(4):
+    if not os.fork():
+        store = Store(sys.argv[1], settings={"model": "none"})
+        sleep_if_due(store, lambda activity, *_: activity == "Comparing" and os.kill(os.getpid(), 9))
+        os._exit(0)
+    assert os.waitstatus_to_exitcode(os.wait()[1]) == -9
 """
 
 
@@ -109,13 +113,10 @@ def test_a_manual_sleep_supersedes_a_paused_one_but_a_dry_run_does_not(day):
     assert not is_due(day.service.store)
 
 
-@pytest.mark.parametrize(("most_stalls", "status"), [(3, "completed"), (1, "failed")])
-def test_a_killed_sleep_is_resumed_unless_it_keeps_dying(day, monkeypatch, most_stalls, status):
-    monkeypatch.setattr("nightfold.consolidation.sleep._MOST_STALLS", most_stalls)
-    never_saving = "from nightfold.consolidation import bookmark; bookmark._SAVE_SECONDS = 1e9"
-    assert subprocess.run([sys.executable, "-c", never_saving + DIE_IN_REPLAY, day.root]).returncode == 9
+def test_a_sleep_that_is_killed_again_and_again_at_one_place_is_still_resumed(day):
+    assert subprocess.run([sys.executable, "-c", DIE_IN_REPLAY, day.root]).returncode == 0
     (killed,) = day.service.history()
     assert killed.status == "paused"
     report = sleep_if_due(day.service.store)
-    assert (report.run_id, report.status, bool(knowledge(day))) == (killed.run_id, status, status == "completed")
+    assert (report.run_id, report.status, bool(knowledge(day))) == (killed.run_id, "completed", True)
     assert not is_due(day.service.store)

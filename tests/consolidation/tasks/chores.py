@@ -54,3 +54,12 @@ def half_committed(store, progress):
     store.state.execute("INSERT INTO runs VALUES (NULL, 'run', 'completed', 'journalled', '{}')")
     store.state.execute("INSERT INTO journal_notes VALUES ('run', 'kiln.md', NULL, ?)", (b"The kiln is hot.",))
     psutil.Process().kill()
+
+
+def long_chunk(store, progress):
+    from nightfold.consolidation.sweeps.attempts import Attempts
+    from nightfold.consolidation.sweeps.items import make_item
+
+    with Attempts(store, "job", dry_run=False).presuming_death([make_item("session", "Long.")]):
+        mark(store, "started", True)
+        time.sleep(120)

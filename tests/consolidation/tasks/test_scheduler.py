@@ -194,3 +194,12 @@ def test_a_disabled_task_is_left_out(open_studio, schedule, chores):
     scheduler = schedule(Task("deaf", 3, chores.deaf, always), on=store)
     scheduler.advance()
     assert scheduler.current is None and results(store) == []
+
+
+def test_a_kill_to_make_way_for_waking_counts_against_no_item(store, schedule, chores, started, until):
+    scheduler = schedule(Task("long", 3, chores.long_chunk, always))
+    scheduler.advance()
+    started()
+    assert store.state.column("SELECT failures FROM attempts") == [1]
+    until(scheduler.stop)
+    assert store.state.column("SELECT failures FROM attempts") == [0]
