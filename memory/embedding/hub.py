@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from nightfold.memory.embedding.telemetry import refuse_telemetry
 from nightfold.memory.errors import ModelUnavailable
 
 
 def model_file(model: str, file: str) -> Path | None:
     """None if the model has no such file. The network is used only for what is not cached."""
+    refuse_telemetry()
     if (folder := Path(model).expanduser()).is_dir():
         return folder / file if (folder / file).is_file() else None
     if Path(model).is_absolute() or model.startswith(("~", ".")):
@@ -32,6 +34,7 @@ def model_file(model: str, file: str) -> Path | None:
 
 
 def is_cached(model: str, file: str) -> bool:
+    refuse_telemetry()
     from huggingface_hub import try_to_load_from_cache
 
     try:

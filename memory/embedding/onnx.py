@@ -14,6 +14,7 @@ import numpy as np
 
 from nightfold.memory.embedding.hub import is_cached, model_file
 from nightfold.memory.embedding.model import DEFAULT_MODEL, Vectors, well_formed
+from nightfold.memory.embedding.telemetry import refuse_telemetry
 from nightfold.memory.errors import ModelUnavailable
 
 _DEFAULT_EXPORT = "Xenova/all-MiniLM-L6-v2"
@@ -46,6 +47,13 @@ def find_export(name: str) -> Export | None:
         raise
 
 
+def is_downloaded(name: str) -> bool:
+    """Never uses the network."""
+    if name == DEFAULT_MODEL:
+        return is_cached(_DEFAULT_EXPORT, "onnx/model_quantized.onnx") and is_cached(_DEFAULT_EXPORT, "tokenizer.json")
+    return any(is_cached(name, file) for file in ("onnx/model.onnx", "model.safetensors", "pytorch_model.bin"))
+
+
 def _own_export(name: str) -> Export | None:
     files = []
     for file in (
@@ -59,11 +67,15 @@ def _own_export(name: str) -> Export | None:
             return None
         files.append(path)
     modules, pooling, config = (json.loads(path.read_bytes()) for path in files[2:])
-    first_token = bool(pooling.get("pooling_mode_cls_token"))
+    # Newer models name the mode; older ones have a flag for each.
+    flags = [key for key, is_on in pooling.items() if key.startswith("pooling_mode_") and is_on]
+    mode = pooling.get("pooling_mode") or flags
+    first_token = mode in ("cls", ["pooling_mode_cls_token"])
+    is_pooled = first_token or mode in ("mean", ["pooling_mode_mean_tokens"])
     plain = {module["type"].rsplit(".", 1)[-1] for module in modules} <= _PLAIN_MODULES
-    if not plain or not (first_token or pooling.get("pooling_mode_mean_tokens")):
+    if not plain or not is_pooled or config.get("do_lower_case") or not config.get("max_seq_length"):
         return None
-    return Export(files[0], files[1], config.get("max_seq_length") or _DEFAULT_MAX_TOKENS, first_token)
+    return Export(files[0], files[1], config["max_seq_length"], first_token)
 
 
 class OnnxEmbedder:
@@ -75,6 +87,7 @@ class OnnxEmbedder:
     """
 
     def __init__(self, name: str, export: Export, threads: int | None = None) -> None:
+        refuse_telemetry()
         import onnxruntime
         from tokenizers import Tokenizer
 

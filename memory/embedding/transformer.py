@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from nightfold.memory.embedding.model import Pair, Vectors, well_formed
+from nightfold.memory.embedding.telemetry import refuse_telemetry
 
 _CPU_BATCH, _CUDA_BATCH = 8, 512
 
@@ -61,6 +62,7 @@ class Batches:
 
 class TorchEmbedder:
     def __init__(self, name: str, *, on_cuda: bool = False) -> None:
+        refuse_telemetry()
         from sentence_transformers import SentenceTransformer
 
         self.name = name
@@ -77,6 +79,7 @@ class TorchEmbedder:
 
 class TorchCrossEncoder:
     def __init__(self, name: str) -> None:
+        refuse_telemetry()
         from sentence_transformers import CrossEncoder
 
         self._model = CrossEncoder(_locate(name), device="cpu")
