@@ -32,12 +32,11 @@ def image_url(path: str) -> str:
 
 
 def visible_file(vault: Vault, path: str) -> Path | None:
-    """A symlink that stays in the vault may still lead into a hidden folder, or to a file of another kind."""
+    """A symlink that stays in the vault may still lead to a file of another kind."""
     if not vault.holds(path):
         return None
     file = vault.locate(path)
-    is_hidden = any(part.startswith(".") for part in file.relative_to(vault.root).parts)
-    return None if is_hidden or file.suffix.lower() != Path(path).suffix.lower() else file
+    return file if file.suffix.lower() == Path(path).suffix.lower() else None
 
 
 def images_by_name(vault: Vault) -> dict[str, str]:

@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from nightfold.memory.errors import NotFound
 from nightfold.memory.progress import Progress
 from nightfold.memory.store import Store
+from nightfold.memory.symlinks import leads_out
 
 _NOT_SOURCE = {"node_modules", "__pycache__", "venv", "site-packages"}
 _PROSE = (".md", ".rst", ".txt", ".adoc")  # It may be as far out of date as the notes, or be the notes.
@@ -76,6 +77,8 @@ def _add_file(tree: SourceTree, root: Path, path: str) -> None:
     tree.files.setdefault(whole.name, []).append(str(whole))
     tree.folders.update(tail for folder in whole.parents for tail in _tails(str(folder)))
     tree.words.update(_WORD.findall(str(whole)))
+    if leads_out(root / path, root):
+        return
     with suppress(OSError):
         if whole.suffix not in _PROSE and (root / path).stat().st_size <= _MOST_BYTES:
             text = (root / path).read_bytes().decode(errors="replace")

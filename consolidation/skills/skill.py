@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from nightfold.memory import files
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.store import Store
+from nightfold.memory.symlinks import real
 
 FILE_NAME = "SKILL.md"
 _MOST_BYTES = 500_000
@@ -83,5 +83,8 @@ def _read(path: Path) -> Skill:
         raise InvalidInput(matter.warning.partition(";")[0])
     if not text[matter.end :].strip():
         raise InvalidInput("it has no instructions")
+    # Or a downloaded skill could have any file of the user's quoted and patched.
+    if real(path).name.lower() != FILE_NAME.lower() and not (matter.text("name") or matter.text("description")):
+        raise InvalidInput("it is a symlink to a file with no name or description in its front matter")
     name = " ".join(matter.text("name").split()) or path.parent.name
-    return Skill(name, Path(os.path.realpath(path)), text, matter.text("description"))
+    return Skill(name, real(path), text, matter.text("description"))

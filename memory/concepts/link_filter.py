@@ -11,14 +11,17 @@ from nightfold.memory.errors import InvalidInput
 from nightfold.memory.files import decode
 from nightfold.memory.markdown.passages import links_of
 from nightfold.memory.store import Store
+from nightfold.memory.symlinks import leads_out
 
 FILTER_FILE = ".wikilink-filter.json"
 _log = logging.getLogger(__name__)
 
 
 def _read(store: Store) -> tuple[dict[str, str], str | None]:
+    if (file := store.vault.root / FILTER_FILE).is_symlink() and leads_out(file, store.vault.root):
+        return {}, f"{FILTER_FILE} is a symlink out of the vault, so no link is filtered."
     try:
-        reasons = json.loads(decode((store.vault.root / FILTER_FILE).read_bytes())[0].strip() or "{}")
+        reasons = json.loads(decode(file.read_bytes())[0].strip() or "{}")
     except FileNotFoundError:
         return {}, None
     except (OSError, ValueError, RecursionError) as error:

@@ -13,6 +13,7 @@ from nightfold.memory.importers import exports, formats, layout, memory_server
 from nightfold.memory.importers.report import ImportedSession, ImportReport, Notice
 from nightfold.memory.importers.shelf import FOLDER, Shelf
 from nightfold.memory.importers.source import Source, Unusable
+from nightfold.memory.symlinks import leads_out
 
 _UNWALKED = frozenset({".git", ".nightfold", ".venv", "node_modules", "__MACOSX"})
 _SUFFIXES = formats.SUFFIXES | {".zip"}
@@ -141,4 +142,6 @@ def _files(path: Path, skipped: list[Notice]) -> list[Path]:
         found.extend(Path(folder, name) for name in wanted if Path(name).suffix.lower() in _SUFFIXES)
     if not found:
         skipped.append(Notice(Source(path).name, f"the folder has no {', '.join(sorted(_SUFFIXES))} files"))
-    return found
+    strays = dict.fromkeys(file for file in found if file.is_symlink() and leads_out(file, path))
+    skipped.extend(Notice(Source(file).name, "a symlink out of the folder; name it to import it") for file in strays)
+    return [file for file in found if file not in strays]

@@ -13,15 +13,18 @@ from typing import Literal, TypedDict
 
 from nightfold.graph.concepts import normalise
 from nightfold.memory import files
+from nightfold.memory.errors import InvalidInput
 from nightfold.memory.importers import layout
 from nightfold.memory.importers.memory_server import Entity
 from nightfold.memory.importers.report import ImportedSession
-from nightfold.memory.importers.shelf import source_id_of
+from nightfold.memory.importers.shelf import refuse_linked, source_id_of
 from nightfold.memory.importers.source import Source, Unusable
 from nightfold.memory.importers.tidy import one_line
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.wikilinks import parse_link
 from nightfold.memory.secrets import MASK
+from nightfold.memory.symlinks import is_linked
+from nightfold.memory.vault import clean_folder, path_of
 
 FOLDER = "entities"
 LEDGER = ".imported.json"
@@ -42,13 +45,14 @@ class EntityNotes:
 
     def __init__(self, root: Path, source: Source) -> None:
         self._root, self._source, self._file = root, source, root / FOLDER / LEDGER
+        refuse_linked(self._file, root)
         self._saved = self._file.read_bytes() if self._file.exists() else b"{}"
         try:
             self._ledger = {
-                key: _Entry(path=entry["path"], title=entry["title"], seen=list(entry["seen"]))
+                key: _Entry(path=clean_folder(path_of(entry["path"])), title=entry["title"], seen=list(entry["seen"]))
                 for key, entry in json.loads(self._saved).items()
             }
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, InvalidInput):
             raise Unusable(f"{FOLDER}/{LEDGER} in the vault is damaged; restore it, or delete it") from None
         self._taken = {normalise(path.stem) for path in (root / FOLDER).glob("*.md")}
         self._taken.update(name for entry in self._ledger.values() for name in _names(entry))
@@ -68,7 +72,10 @@ class EntityNotes:
         """Where each imported note is now, wherever it was moved."""
         paths = (path.relative_to(self._root) for path in sorted(self._root.rglob("*.md")))
         shown = (path for path in paths if not any(part.startswith(".") for part in path.parts))
-        return {source_id_of(self._root / path): path.as_posix() for path in shown}
+        return {source_id_of(self._root / path): path.as_posix() for path in shown if self._is_own(path)}
+
+    def _is_own(self, path: Path) -> bool:
+        return not is_linked(self._root / path, self._root)
 
     def _new_entry(self, name: str) -> _Entry:
         """Names that a link cannot tell apart, such as `Kiln` and `kiln`, are numbered."""
@@ -103,6 +110,7 @@ class EntityNotes:
         new = {name: {mark: lines[mark] for mark in lines if mark not in seen} for name, lines in sections.items()}
         if seen and not any(new.values()):
             return self._result(entry, "unchanged", [])
+        refuse_linked(self._root / entry["path"], self._root)
         if seen and source_id_of(self._root / entry["path"]) != key:
             entry["path"] = self._notes.get(key, entry["path"])
         if is_there := (path := self._root / entry["path"]).is_file():

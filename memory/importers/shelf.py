@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import re
 from collections import defaultdict
@@ -22,6 +23,7 @@ from nightfold.memory.importers.transcript import Transcript
 from nightfold.memory.markdown import frontmatter, sessions
 from nightfold.memory.markdown.sessions import Turn
 from nightfold.memory.secrets import MASK
+from nightfold.memory.symlinks import is_linked
 from nightfold.memory.times import iso
 
 FOLDER = "thinking/imported"
@@ -53,7 +55,8 @@ class Shelf:
     def _known(self) -> defaultdict[str, list[Path]]:
         known = defaultdict(list)
         for path in sorted((self._root / FOLDER).rglob("*.md")):
-            known[source_id_of(path)].append(path)
+            if not is_linked(path, self._root):
+                known[source_id_of(path)].append(path)
         return known
 
     def put(self, source: Source, format_name: str, transcript: Transcript) -> ImportedSession:
@@ -81,7 +84,9 @@ class Shelf:
             self._root / FOLDER / (layout.safe_name(transcript.project) if transcript.project else transcript.folder)
         )
         stem = layout.safe_name(transcript.stem)
-        return (folder / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
+        refuse_linked(folder, self._root)
+        paths = (folder / (f"{stem}-{number}.md" if number > 1 else f"{stem}.md") for number in count(1))
+        return (path for path in paths if not path.is_symlink())
 
     def _render(self, arrival: _Arrival) -> str:
         transcript = arrival.transcript
@@ -135,6 +140,12 @@ class Shelf:
 
 def _render_turns(arrival: _Arrival, turns: Sequence[Turn]) -> str:
     return "".join(sessions.render_turn(turn.speaker, turn.when or arrival.started, turn.text) for turn in turns)
+
+
+def refuse_linked(path: Path, root: Path) -> None:
+    """What is written through a symlink may land outside the vault, and would not be indexed."""
+    if is_linked(path, root):
+        raise OSError(errno.ELOOP, f"{path.relative_to(root).as_posix()} is reached through a symlink")
 
 
 def source_id_of(path: Path) -> str:

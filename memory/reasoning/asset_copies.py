@@ -9,6 +9,7 @@ from pathlib import Path
 from nightfold.memory.files import checksum, decode, write_atomic
 from nightfold.memory.reasoning.assets import KINDS, Asset, bundled_folder, read_shelf, user_folder
 from nightfold.memory.store import Store
+from nightfold.memory.symlinks import leads_out
 
 _RECORD = ".nightfold-copies.json"  # The checksum of each copy as it was made, by which an edit is told.
 
@@ -43,6 +44,8 @@ def update_copies(store: Store, *, dry_run: bool) -> AssetUpdate:
 def _update_copy(asset: Asset, own: Path | None, record: dict[str, str], update: AssetUpdate, dry_run: bool) -> None:
     file = own or update.folder / f"{asset.kind}s" / asset.file.name
     name = file.relative_to(update.folder).as_posix()
+    if leads_out(file, update.folder):
+        raise OSError("a symlink leads it out of the assets folder")
     text = decode(file.read_bytes())[0] if file.exists() or file.is_symlink() else None
     if text == asset.text:
         return

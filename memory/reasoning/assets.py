@@ -16,6 +16,7 @@ from nightfold.memory.errors import InvalidInput, NotFound
 from nightfold.memory.files import decode
 from nightfold.memory.maenifold_root import beside_vault
 from nightfold.memory.store import Store
+from nightfold.memory.symlinks import leads_out
 from nightfold.memory.wording import clipped
 
 KINDS = ("workflow", "role", "color", "perspective")
@@ -77,6 +78,8 @@ def read_shelf(folder: Path, kind: str) -> Shelf:
     stems = {file.stem.lower() for file in found}
     for file in found:
         try:
+            if folder != bundled_folder() and leads_out(file, folder):  # An installer may link each of our own.
+                raise ValueError("a symlink leads it out of the assets folder")
             asset = _read(file, kind)
         except (OSError, ValueError, RecursionError) as error:
             skipped[file] = str(error)
