@@ -21,7 +21,10 @@ _SIGNS = re.compile(
 )
 _NOT_SPOKEN = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage")
 # What a person types when turning a tool call down reaches the log inside that call's result.
-_REFUSAL = re.compile(r"The user doesn't want to proceed with this tool use\..{0,400}?the user said:\s*(.+)", re.DOTALL)
+_REFUSAL = re.compile(
+    r"The user doesn't want to proceed with this tool use\..{0,400}?(?:the user said|reason for the rejection):\s*(.+)",
+    re.DOTALL,
+)
 # Opens a skill's text. When a person calls the skill with a slash, the log has no tool call to show it.
 _SKILL_FOLDER = re.compile(r"Base directory for this skill: *(.+)")
 # A line of the wake context, which a hook gave the agent.
@@ -58,6 +61,7 @@ class _Log:
     # A log opens with summaries of other sessions; each names the last message that it covers.
     summaries: list[tuple[str, str]] = field(default_factory=list)
     told: set[str] = field(default_factory=set)
+    tools: dict[str, str] = field(default_factory=dict)  # The name of each call's tool, by the call's id.
     title: str = ""
     first_id: str = ""
     folder: str = ""
@@ -96,7 +100,8 @@ class _Log:
             if record.get("isSidechain"):
                 self._add_task(content.text_of(block).strip(), when)
                 continue
-            said, commands = split_user_text(content.text_of(block) or _said_in_result(block, record))
+            tool = self.tools.get(string(block.get("tool_use_id")), "")
+            said, commands = split_user_text(content.text_of(block) or _said_in_result(block, record, tool))
             self.pieces.extend(Piece(USER, command, when, is_tool=True) for command in commands)
             # A backslash before Enter is how a line break is typed at the prompt.
             self._add_prose(USER, said.replace("\\\n", "\n"), place, when)
@@ -120,6 +125,7 @@ class _Log:
             return
         for block in content.blocks(record["message"].get("content")):
             if call := content.call_line(block, self.folder):
+                self.tools[string(block.get("id"))] = string(block.get("name"))
                 self.pieces.append(Piece(ASSISTANT, call, when, is_tool=True))
             else:
                 text = content.text_of(block)
@@ -137,13 +143,14 @@ def _skill_loaded(message: Record) -> str:
     return PureWindowsPath(folder[1].strip()).name if (folder := _SKILL_FOLDER.match(opening)) else ""
 
 
-def _said_in_result(block: Record, record: Record) -> str:
+def _said_in_result(block: Record, record: Record, tool: str) -> str:
     """The person's own words in a tool result: why they refused a call, or their answers to the agent's questions."""
-    if block.get("type") != "tool_result":
+    # A file or a page can open with the words of a refusal, and an MCP server can also call them an error.
+    if block.get("type") != "tool_result" or tool.startswith("mcp__"):
         return ""
-    if refusal := _REFUSAL.match(string(block.get("content"))):
+    if block.get("is_error") and (refusal := _REFUSAL.match(string(block.get("content")))):
         return refusal[1]
-    result = record.get("toolUseResult")
-    if isinstance(result, dict) and "questions" in result and isinstance(answers := result.get("answers"), dict):
+    result = content.fields(record.get("toolUseResult"))
+    if tool == "AskUserQuestion" and (answers := content.fields(result.get("answers"))):
         return "\n\n".join(f"{question} {answer}" for question, answer in answers.items())
     return ""

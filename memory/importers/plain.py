@@ -19,7 +19,12 @@ _SPEAKER_FIELDS = ("speaker", "role", "sender", "author")
 _TEXT_FIELDS = ("text", "content", "message")
 _TIME_FIELDS = ("timestamp", "time", "created_at", "date", "ts")
 _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "model": ASSISTANT}
-_NOT_SPEAKERS = ("system", "tool", "function", "tool_result")
+# How agents and chat templates name what a tool returned: `tool`, `toolResult`, `function_call_output`, `Tool (bash)`.
+_TOOL_RESULT = re.compile(
+    r"(?:tool|function)(?:[ _-]?(?:call|use))?[ _-]?(?:result|output|response)s?|(?:tool|function)(?: ?[:(].*)?"
+    r"|ipython|observation"
+)
+_CALL_IDS = ("tool_call_id", "tool_use_id", "toolcallid")
 
 
 def recognises(source: Source) -> bool:
@@ -88,7 +93,11 @@ def _speaker(record: Record) -> str:
         given = _first(given, ("role", "name"))
     name = one_line("unknown" if given is None else str(given), MAX_SPEAKER_CHARACTERS) or "unknown"
     role = content.string(record.get("role")).strip().lower()
-    if name.lower() in _NOT_SPEAKERS or role in _NOT_SPEAKERS or (role == "developer" and "speaker" not in record):
+    if "system" in (name.lower(), role) or (role == "developer" and "speaker" not in record):
+        return ""
+    if _ROLES.get(name.lower()) != ASSISTANT and any(record.get(key) for key in _CALL_IDS):
+        return ""
+    if any(map(_TOOL_RESULT.fullmatch, (name.lower(), role, content.keyword(record.get("type"))))):
         return ""
     return _ROLES.get(name.lower(), name)
 

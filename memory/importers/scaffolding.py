@@ -6,9 +6,11 @@ import re
 
 from nightfold.memory.importers.tidy import tool_line
 
+_OUTPUT = re.compile("(?:bash|local-command)-std(?:out|err)|(?:task|bash)-notification")
+_OUTPUT_CLOSING = re.compile(f"</(?:{_OUTPUT.pattern})>")
 _TAGS = (
-    "system-reminder|command-(?:name|message|args|contents)|local-command-[a-z]+|bash-(?:input|stdout|stderr)"
-    "|ide_[a-z_]+|[a-z-]+-hook|(?:task|bash)-notification|environment_context|user_instructions|additional_data"
+    f"{_OUTPUT.pattern}|system-reminder|command-(?:name|message|args|contents)|local-command-[a-z]+|bash-input"
+    "|ide_[a-z_]+|[a-z-]+-hook|environment_context|user_instructions|additional_data"
     "|attached_files|custom_instructions|cursor_rules_context|INSTRUCTIONS"
 )
 # Only at the start of a line or straight after another tag, so that a sentence about a tag survives.
@@ -31,8 +33,11 @@ def split_user_text(text: str) -> tuple[str, list[str]]:
     position = 0
     while position < len(text):
         opening = _OPENING.match(text, position)
+        if opening and _OUTPUT.fullmatch(opening["tag"]):
+            position = _end_of_output(text, opening)
+            continue
         if opening and (tag := opening["tag"]) not in missing:
-            if (close := text.find(f"</{tag}>", opening.end())) >= 0:
+            if (close := _closing(text, tag, opening.end())) >= 0:
                 inside, position = text[opening.end() : close], close + len(tag) + 3
                 if tag == "bash-input":
                     commands.append(tool_line("Bash", inside))
@@ -44,6 +49,21 @@ def split_user_text(text: str) -> tuple[str, list[str]]:
         kept.append(_without_trailing_reminder(text[position:end]))
         position = end
     return _MARKERS.sub("", "".join(kept)), commands
+
+
+def _end_of_output(text: str, opening: re.Match[str]) -> int:
+    """Output is not escaped, so it may hold any of these tags. It ends at the very last, unless it was cut short."""
+    if text.find(f"</{opening['tag']}>", opening.end()) < 0:
+        return len(text)
+    return max(closing.end() for closing in _OUTPUT_CLOSING.finditer(text, opening.end()))
+
+
+def _closing(text: str, tag: str, start: int) -> int:
+    """The last before the tag opens again, since a file that is quoted inside may hold one too. Else -1."""
+    if (first := text.find(f"</{tag}>", start)) < 0:
+        return first
+    again = text.find(f"<{tag}>", first)
+    return text.rfind(f"</{tag}>", first, again if again >= 0 else len(text))
 
 
 def _without_trailing_reminder(line: str) -> str:

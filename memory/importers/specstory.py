@@ -11,6 +11,7 @@ from nightfold.memory.importers import specstory_tools
 from nightfold.memory.importers.content import read_time
 from nightfold.memory.importers.scaffolding import split_user_text
 from nightfold.memory.importers.source import Source
+from nightfold.memory.importers.specstory_message import Message
 from nightfold.memory.importers.tidy import open_fence, tidy, without_open_fence
 from nightfold.memory.importers.transcript import ASSISTANT, USER, Piece, Transcript
 
@@ -19,7 +20,7 @@ KEY_CHARACTERS = 40
 
 _HEADER = re.compile(r"^_\*\*(?P<role>User|Assistant|Agent)(?P<detail>(?: \(|:| - )[^*\n]*)?\*\*_[ \t]*$", re.MULTILINE)
 _TIME = r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?P<zone>Z| ?[+-]\d\d:?\d\d)?"
-_TITLE = re.compile(rf"^# (?P<title>.*?) ?(?:\(?(?P<when>{_TIME})\)?)?[ \t]*$", re.MULTILINE)
+_TITLE = re.compile(rf"^# (?P<title>(?:.*?\S)??)[ \t]*+(?:\(?(?P<when>{_TIME})\)?)?[ \t]*+$", re.MULTILINE)
 _SESSION_ID = re.compile(r"<!-- [\w ]*Session (\S{8,})")
 _NAME_TIME = re.compile(r"(\d{4}-\d\d-\d\d)_(\d\d)-(\d\d)(?:-(\d\d)(?=Z|[+-]\d{4}))?(Z|(?<=-\d\d-\d\d-\d\d)[+-]\d{4})?")
 
@@ -61,6 +62,15 @@ def _started(heading: re.Match[str] | None, stem: str) -> datetime | None:
     return read_time(f"{named[1]} {named[2]}:{named[3]}:{second}{named[5] or ''}") or written
 
 
+@dataclass(frozen=True)
+class _AfterCall:
+    """How things stood at the end of a call whose result may turn out to go on."""
+
+    element: specstory_tools.Element | None  # None for a result in a fence.
+    pieces: int
+    when: datetime | None
+
+
 @dataclass
 class _History:
     source: Source
@@ -69,13 +79,16 @@ class _History:
     speaker: str = ""
     when: datetime | None = None
     in_sub_agent: bool = False
-    message: list[str] = field(default_factory=list)
+    message: Message = field(default_factory=Message)
     first_line: int = 0
     element: specstory_tools.Element | None = None
+    last_call: _AfterCall | None = None
 
     def add(self, number: int, line: str) -> None:
         if self.element:
             self._add_to_element(self.element, line)
+        elif self.last_call and self._is_true_end(self.last_call, line):
+            self._take_back(self.last_call, number)
         elif (header := _HEADER.match(line)) and not self._in_code():
             self._end_message()
             self._start_turn(header["role"], header["detail"] or "")
@@ -93,11 +106,11 @@ class _History:
 
     def finish(self) -> None:
         """The file may still be being written. Unfinished code waits for the next import."""
-        text = "\n".join(self.message)
+        text = self.message.text
         is_call = self.speaker == ASSISTANT and specstory_tools.is_cut_short(text)
         if self.element or is_call or (open_fence(text) and specstory_tools.call_line(text) is None):
             self.source.warn("the file ends inside a tool call or a code block, which was left out")
-            self.message = [] if is_call else [without_open_fence(text)]
+            self.message = Message() if is_call else Message(without_open_fence(text))
         self._end_message()
 
     def _start_turn(self, role: str, detail: str) -> None:
@@ -111,17 +124,40 @@ class _History:
         return element if element and not self._in_code() else None
 
     def _in_code(self) -> bool:
-        # Fences in these files are often unbalanced, so a header straight after a separator always counts.
-        if next((line for line in reversed(self.message) if line.strip()), "---").rstrip() == "---":
+        if self._in_output():
+            return True
+        # Fences in these files are often unbalanced, so any other header straight after a separator counts.
+        if self.message.outline.rpartition("\n")[2] in ("", "---"):
             return False
-        return bool(open_fence("\n".join(self.message)))
+        return bool(open_fence(self.message.outline))
+
+    def _in_output(self) -> bool:
+        """Inside the fence around what a tool returned, in the older layout."""
+        text = self.message.outline
+        if self.speaker != ASSISTANT or text.endswith("```") or not specstory_tools.call_line(text):
+            return False
+        return specstory_tools.is_unfinished(text) or bool(open_fence(text))
+
+    def _is_true_end(self, call: _AfterCall, line: str) -> bool:
+        if call.element:
+            return not self._element_opened_by(line) and call.element.closes_again(line) and not self._in_output()
+        if line.rstrip() != "---":
+            return False
+        text = self.message.outline
+        return text.endswith("```") and specstory_tools.has_odd_fences(text) and not specstory_tools.call_line(text)
+
+    def _take_back(self, call: _AfterCall, number: int) -> None:
+        self.source.warn(f"line {number}: a tool's result ends only here, so what seemed to follow it was left out")
+        del self.pieces[call.pieces :]
+        self.speaker, self.when, self.message = ASSISTANT, call.when, Message()
+        self.last_call = call if call.element else None
 
     def _at_separator(self) -> bool:
         if not self.message:
             return True
-        if self.message[-1].strip():
+        if self.message.lines[-1].strip():
             return False
-        text = "\n".join(self.message).rstrip()
+        text = self.message.outline
         if specstory_tools.is_unfinished(text):
             return False
         return text.endswith("```") or not open_fence(text)
@@ -129,22 +165,26 @@ class _History:
     def _add_to_element(self, element: specstory_tools.Element, line: str) -> None:
         if (rest := element.add(line)) is not None:
             self.element = None
-            self._add_tool(element.call_line())
-            self.message = [rest] if rest.strip() else []
+            self._add_tool(call := element.call_line())
+            self.last_call = _AfterCall(element, len(self.pieces), self.when) if call else None
+            self.message = Message(rest) if rest.strip() else Message()
 
     def _add_tool(self, line: str) -> None:
         if line:
             self.pieces.append(Piece(self.speaker, line, self.when, is_tool=True))
 
     def _end_message(self) -> None:
-        text = "\n".join(["", *self.message]).rstrip().removesuffix("\n---").strip()
-        self.message = []
+        text = f"\n{self.message.text}".rstrip().removesuffix("\n---").strip()
+        self.message = Message()
         if self.speaker == USER:
             text, commands = ("", []) if self.in_sub_agent else split_user_text(text)
             for command in commands:
                 self._add_tool(command)
         elif (call := specstory_tools.call_line(text)) is not None:
             self._add_tool(call)
+            # The fence that seemed to end it may have closed a block in a file that it printed.
+            is_doubtful = specstory_tools.has_odd_fences(text)
+            self.last_call = _AfterCall(None, len(self.pieces), self.when) if is_doubtful else None
             return
         if text := tidy(text, self._warn, drop_pasted=self.speaker == USER):
             self.pieces.append(Piece(self.speaker, text, self.when))

@@ -53,6 +53,13 @@ class Element:
             self.depth -= 1
         return None if self.depth else line.rpartition(closing)[2]
 
+    def closes_again(self, line: str) -> bool:
+        """For each line after its end. A closing tag with no opening shows that the first was the tool's own text."""
+        closing = f"</{self.tag}>"
+        self.depth += line.count(f"<{self.tag}") - line.count(closing)
+        is_stray, self.depth = self.depth < 0, max(self.depth, 0)
+        return is_stray and line.startswith("</") and line.rstrip().endswith(closing)
+
     def call_line(self) -> str:
         """Empty for thinking."""
         found = _SUMMARY.search(self.opening)
@@ -76,9 +83,15 @@ def opened_by(line: str, *, after_prose: bool) -> Element | None:
 
 def is_unfinished(message: str) -> bool:
     """Whether a command, diff or rule file goes on: what it quotes may itself hold `---` and fences."""
-    if not _FENCED_CALL.match(message) or message.rstrip().endswith("```"):
+    if not _FENCED_CALL.match(message):
         return False
-    return len(_FENCE_LINE.findall(message)) % 2 == 1 or "\n```\n\n```\n" in message or "\n```markdown\n" in message
+    if message.rstrip().endswith("```"):  # Unless that only opens the command's output.
+        return message.rstrip().endswith("\n```\n\n```") and len(_FENCE_LINE.findall(message)) == 3
+    return has_odd_fences(message) or "\n```\n\n```\n" in message or "\n```markdown\n" in message
+
+
+def has_odd_fences(message: str) -> bool:
+    return len(_FENCE_LINE.findall(message)) % 2 == 1
 
 
 def is_cut_short(last_message: str) -> bool:

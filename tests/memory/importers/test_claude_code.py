@@ -1,5 +1,7 @@
 import pytest
 
+REFUSED = "The user doesn't want to proceed with this tool use."
+
 
 def log(*records):
     common = {"parentUuid": None, "cwd": "/home/ana/pottery", "timestamp": "2031-03-04T09:30:00.000Z"}
@@ -18,8 +20,8 @@ def call(name, **arguments):
     return assistant([{"type": "tool_use", "name": name, "input": arguments}])
 
 
-def result(text, **flags):
-    return user([{"type": "tool_result", "content": text}], **flags)
+def result(text, is_error=False, **flags):
+    return user([{"type": "tool_result", "content": text, "is_error": is_error}], **flags)
 
 
 def test_a_reply_spread_over_records_is_one_turn_without_results_or_thinking(desk):
@@ -68,13 +70,20 @@ def test_what_nobody_said_is_dropped(desk, noise):
         (user("Use tin.<system-reminder>Rules</system-reminder>"), "Use tin."),
         (user("Strip the <system-reminder> tag."), "Strip the <system-reminder> tag."),
         (user("<command-name>/plan</command-name><command-args>a roof of tin</command-args>"), "a roof of tin"),
-        (result("The user doesn't want to proceed with this tool use. Instead the user said:\nUse tin."), "Use tin."),
-        (result("Answered", toolUseResult={"questions": [], "answers": {"Which metal?": "Tin"}}), "Which metal? Tin"),
+        (user("<system-reminder>A</system-reminder>\nUse tin.\n<system-reminder>B</system-reminder>"), "Use tin."),
+        (user("<bash-stdout>ok</bash-stdout><bash-stderr></bash-stderr>\nUse tin."), "Use tin."),
+        (result(f"{REFUSED} Instead the user said:\nUse tin.", is_error=True), "Use tin."),
+        (result(f"{REFUSED} The reason for the rejection:  Use tin.", is_error=True), "Use tin."),
         ({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "Use tin."}}, "Use tin."),
     ],
 )
 def test_a_persons_words_are_found_inside_scaffolding(desk, record, said):
     assert desk.said(desk.take("abc.jsonl", log(record))) == [("user", said)]
+
+
+def test_an_answer_to_the_agents_question_is_the_persons(desk):
+    answered = result("Answered", toolUseResult={"questions": [], "answers": {"Which metal?": "Tin"}})
+    assert desk.said(desk.take("abc.jsonl", log(call("AskUserQuestion"), answered)))[-1] == ("user", "Which metal? Tin")
 
 
 def test_only_a_summary_of_this_session_is_its_title(desk):
