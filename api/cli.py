@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import io
 import logging
 import os
 import sys
@@ -15,7 +14,9 @@ import typer
 from nightfold.api.commands import Commands
 from nightfold.api.commands.invocation import Invocation
 from nightfold.api.failures import explain
+from nightfold.api.logs import log_plainly
 from nightfold.api.service import Nightfold
+from nightfold.api.terminal import use_utf8, without_controls
 
 app = typer.Typer(cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -56,12 +57,11 @@ def main() -> None:
     # Imports and indexing make many objects and few cycles, which the default of 700 would walk again and again.
     gc.freeze()
     gc.set_threshold(50_000)
-    logging.basicConfig(format="%(levelname)s: %(message)s")
+    log_plainly("%(levelname)s: %(message)s")
     if os.environ.get("NIGHTFOLD_DEBUG"):
         logging.getLogger("nightfold").setLevel(logging.DEBUG)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # A pipe on Windows, for one, cannot carry emoji.
+    use_utf8()
     try:
-        app()
+        app(windows_expand_args=False)  # Or Windows would expand ?, *, ~ and $NAME inside queries and payloads.
     except Exception as error:
-        sys.exit(f"ERROR: {explain(error)}")
+        sys.exit(without_controls(f"ERROR: {explain(error)}"))

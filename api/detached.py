@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-import os
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from nightfold.api.failures import explain
+from nightfold.api.logs import log_plainly
+from nightfold.memory.children import start_module
 
 LOG = "background.log"
 _LOG_BYTES = 200_000
@@ -17,26 +18,23 @@ _LOG_BYTES = 200_000
 
 def detach(module: str, *arguments: str, state_folder: Path) -> subprocess.Popen[bytes]:
     """It shares no stream with this process, since a client waits until a hook's streams close."""
-    state_folder.mkdir(parents=True, exist_ok=True)
+    state_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     log = state_folder / LOG
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
     with log.open("wb" if log.exists() and log.stat().st_size > _LOG_BYTES else "ab") as output:
-        return subprocess.Popen(
-            [sys.executable, "-P", "-m", module, *arguments],
+        return start_module(
+            module,
+            *arguments,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
             start_new_session=True,  # Closing the terminal must not end it.
-            creationflags=flags,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            env={"OPENBLAS_NUM_THREADS": "1"},
         )
 
 
 def run_detached(work: Callable[..., None]) -> None:
     """The other end: calls `work` with the arguments, and logs what goes wrong."""
-    logging.basicConfig(format="%(asctime)s %(levelname)s: %(message)s")
+    log_plainly("%(asctime)s %(levelname)s: %(message)s")
     try:
         work(*sys.argv[1:])
     except Exception as error:

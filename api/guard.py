@@ -13,12 +13,11 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nightfold.api.request_limit import MAX_REQUEST_BYTES, TOO_LARGE
 from nightfold.api.web.pages import static_paths
 from nightfold.api.web.sign_in import SIGN_IN, is_signed_in
 from nightfold.api.web.site import redirect
 
-MAX_REQUEST_BYTES = 4 * 1024 * 1024
-_TOO_LARGE = "The request is larger than the limit of 4 MiB."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -60,7 +59,7 @@ class Guard:
             message = await receive()
             received += len(message.get("body", b""))
             if received > MAX_REQUEST_BYTES:  # A chunked body declares no length.
-                raise HTTPException(413, _TOO_LARGE)
+                raise HTTPException(413, TOO_LARGE)
             return message
 
         async def secured(message: Message) -> None:
@@ -70,7 +69,7 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        refusal = self._refusal(HTTPConnection(scope)) if scope["type"] == "http" else None
+        refusal = self._refusal(HTTPConnection(scope)) if scope["type"] != "lifespan" else None
         await (refusal or self._app)(scope, bounded, secured)
 
     def _refusal(self, request: HTTPConnection) -> Response | None:
@@ -89,10 +88,10 @@ class Guard:
         if origin is not None and origin_host.lower() != host.lower():
             return _error(403, "FOREIGN_ORIGIN", f"Pages from {origin!r} may not call this server.")
         # For a browser that has been set to leave Origin out.
-        if request.scope["method"] != "GET" and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        if request.scope.get("method") != "GET" and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             return _error(403, "FOREIGN_ORIGIN", "Pages from other sites may not call this server.")
         if (length := headers.get("content-length", "")).isdecimal() and int(length) > MAX_REQUEST_BYTES:
-            return _error(413, "TOO_LARGE", _TOO_LARGE)
+            return _error(413, "TOO_LARGE", TOO_LARGE)
         return None
 
     def _has_token(self, headers: Headers) -> bool:

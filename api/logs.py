@@ -1,4 +1,4 @@
-"""What servers write to standard error: a line for each event, as text or as JSON."""
+"""What is logged to standard error, without secrets. Servers write a line for each event, as text or as JSON."""
 
 from __future__ import annotations
 
@@ -10,33 +10,42 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
-from nightfold.memory.secrets import MASK, mask
+from nightfold.api.redaction import scrubbed
+from nightfold.api.terminal import without_controls
 from nightfold.memory.settings import Settings
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}  # The last is uvicorn's.
-_TOKEN_VARIABLE = re.compile(r"NIGHTFOLD_(?:\w+_)?(?:TOKEN|KEY)")
-_SHORTEST_TOKEN = 6  # Masking a shorter one would garble ordinary words.
 _BARE = re.compile(r"[\w./:@+-]+")
 
 
+def log_plainly(layout: str) -> None:
+    """For commands, which show only warnings, as plain sentences."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Plain(layout))
+    logging.basicConfig(handlers=[handler])
+
+
 def configure_logging(settings: Settings) -> None:
-    """For servers. Other commands show only warnings, as plain sentences."""
+    """For servers."""
     root = logging.getLogger()
     # Only the handlers that write to standard error give way, so that no line comes twice.
     for old in [handler for handler in root.handlers if getattr(handler, "stream", None) is sys.stderr]:
         root.removeHandler(old)
     handler = logging.StreamHandler()
-    handler.setFormatter(_Lines(as_json=settings.log_format == "json"))
+    handler.setFormatter(_Lines(settings))
     root.addHandler(handler)
     logging.getLogger("nightfold").setLevel(logging.DEBUG if os.environ.get("NIGHTFOLD_DEBUG") else logging.INFO)
 
 
+class _Plain(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return without_controls(scrubbed(super().format(record), Settings()))
+
+
 class _Lines(logging.Formatter):
-    def __init__(self, *, as_json: bool) -> None:
+    def __init__(self, settings: Settings) -> None:
         super().__init__()
-        self._as_json = as_json
-        tokens = (value.strip() for name, value in os.environ.items() if _TOKEN_VARIABLE.fullmatch(name))
-        self._tokens = [token for token in tokens if len(token) >= _SHORTEST_TOKEN]
+        self._settings = settings
 
     def format(self, record: logging.LogRecord) -> str:
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
@@ -46,7 +55,7 @@ class _Lines(logging.Formatter):
         if record.exc_info and record.exc_info[0]:
             fields["exception"] = record.exc_info[0].__name__
             trace = self._clean(self.formatException(record.exc_info)) if os.environ.get("NIGHTFOLD_DEBUG") else ""
-        if self._as_json:
+        if self._settings.log_format == "json":
             head = {"time": time, "level": record.levelname.lower(), "logger": record.name, "event": event}
             return json.dumps(head | fields | head | ({"traceback": trace} if trace else {}))
         pairs = (f"{key}={_as_text(value)}" for key, value in fields.items())
@@ -58,10 +67,7 @@ class _Lines(logging.Formatter):
             return value
         if isinstance(value, list | tuple):
             return [self._clean(item) for item in value]
-        text = str(value)
-        for token in self._tokens:
-            text = text.replace(token, MASK)
-        return mask(text)[0]
+        return without_controls(scrubbed(str(value), self._settings))
 
 
 def _as_text(value: Any) -> str:

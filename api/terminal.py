@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -18,14 +20,27 @@ _QUIET = ("memory://", "  from ")
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
+def use_utf8() -> None:
+    """For pipes and files, unless PYTHONIOENCODING says otherwise. Windows would choose a code page, and lose text."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_chosen = stream.isatty() or os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding=stream.encoding if is_chosen else "utf-8", errors="replace")
+
+
+def without_controls(text: str) -> str:
+    """Notes and their names are other people's text, and must not send the terminal commands."""
+    return _CONTROLS.sub("", text)
+
+
 def show(text: str, data: Any = None, *, as_json: bool = False, styled: bool = True) -> None:
     if as_json:
         print(json.dumps(data, indent=2))
     elif not sys.stdout.isatty():
-        print(text)
+        # A report is often piped to `head`, and so to a terminal. A script gets a tool's text as it is.
+        print(without_controls(text) if styled else text)
     else:
-        # Notes are other people's text, and must not send the terminal commands.
-        (_show_styled if styled else print)(_CONTROLS.sub("", text))
+        (_show_styled if styled else print)(without_controls(text))
     sys.stdout.flush()  # A closed pipe fails here, where the command line ends quietly, and not at exit.
 
 
@@ -73,7 +88,7 @@ def show_readings(readings: Sequence[Reading]) -> None:
     table.add_column(overflow="fold")
     full, empty = "#." if console.options.ascii_only else "█░"
     for reading in readings:
-        words = Text(_CONTROLS.sub("", reading.text), reading.style if reading.share is None else "")
+        words = Text(without_controls(reading.text), reading.style if reading.share is None else "")
         if reading.share is not None:
             filled = round(_GAUGE_CELLS * min(max(reading.share, 0), 1))
             words = Text.assemble((full * filled, reading.style), (empty * (_GAUGE_CELLS - filled), "dim"), " ", words)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from nightfold.api.logs import configure_logging
+from nightfold.api.logs import configure_logging, log_plainly
 from nightfold.memory.settings import Settings
 
 log = logging.getLogger("nightfold.test")
@@ -38,3 +38,14 @@ def test_a_text_event_is_one_line_without_tokens_or_a_traceback(capsys, monkeypa
     assert " WARNING: Refused " in line
     assert line.endswith('\\n" n=2 exception=ValueError')
     assert "sesame" not in line
+
+
+def test_no_log_holds_a_webhooks_path_a_key_or_a_terminal_command(capsys, monkeypatch):
+    monkeypatch.setenv("NIGHTFOLD_LLM_KEY", "open-sesame")
+    monkeypatch.setattr(logging.getLogger(), "handlers", [])
+    log_plainly("%(message)s")
+    log.warning("a\x1b[2J.md: open-sesame")
+    configure_logging(Settings(webhook_url="https://hooks.example/sesame-path"))
+    log.warning("a\x1b[2J.md: /sesame-path")
+    errors = capsys.readouterr().err
+    assert errors.count("a[2J.md") == 2 and "sesame" not in errors

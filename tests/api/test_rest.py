@@ -4,10 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from fastapi.testclient import TestClient
+from starlette.testclient import WebSocketDenialResponse
 
 from nightfold.api import Nightfold, NightfoldError
-from nightfold.api.guard import MAX_REQUEST_BYTES
 from nightfold.api.listening import listen
+from nightfold.api.request_limit import MAX_REQUEST_BYTES
 from nightfold.api.rest import create_app
 from nightfold.consolidation.sleep import run_sleep
 
@@ -64,10 +65,31 @@ def test_with_a_token_every_route_needs_it(service):
             assert client.get("/health", headers={"Authorization": f"{scheme} sesame"}).status_code == 200
 
 
-def test_another_address_is_refused_without_a_token(monkeypatch):
+def test_a_browser_without_the_token_gets_only_the_sign_in_page(service):
+    with TestClient(create_app(service, token="sesame"), headers={"Accept": "text/html"}) as client:
+        for route in client.app.routes:
+            for method in (route.methods or {"POST"}) - {"HEAD"}:
+                response = client.request(method, re.sub(r"\{.*?\}", "x", route.path))
+                assert response.status_code == 401 or response.url.path == "/sign-in", route.path
+
+
+def test_the_token_does_not_excuse_a_foreign_origin(service):
+    headers = {"Authorization": "Bearer sesame", "Origin": "http://site.example"}
+    with TestClient(create_app(service, token="sesame")) as client:
+        assert refusals(client, headers=headers) == {(403, "FOREIGN_ORIGIN")}
+
+
+def test_a_websocket_is_checked_too(client):
+    with pytest.raises(WebSocketDenialResponse) as refused, client.websocket_connect("ws://site.example/mcp"):
+        pass
+    assert refused.value.status_code == 421
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "localhost.site.example"])
+def test_another_address_is_refused_without_a_token(monkeypatch, host):
     monkeypatch.setattr("socket.create_server", lambda *_, **__: pytest.fail("A socket was opened."))
     with pytest.raises(NightfoldError, match="Set NIGHTFOLD_TOKEN"):
-        listen("0.0.0.0", 0, "")
+        listen(host, 0, "")
 
 
 def test_every_route_refuses_a_large_body(client):
