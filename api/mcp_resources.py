@@ -8,6 +8,7 @@ from typing import Any
 
 import anyio
 from mcp import types
+from mcp.server.apps import APP_MIME_TYPE
 from mcp.server.context import ServerRequestContext
 from mcp.server.session import ServerSession
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourcesListChanged
@@ -20,7 +21,7 @@ from nightfold.memory.reasoning.assets import CATALOG, KINDS, read_resource
 from nightfold.memory.store import Store
 
 CONCEPT_MAP = "ui://maenifold/concept-map"
-_JSON, _APP = "application/json", "text/html;profile=mcp-app"
+_JSON = "application/json"
 _LOOK_SECONDS = 0.5
 
 
@@ -35,7 +36,7 @@ class Resources:
     async def list(self, context: object, params: object) -> types.ListResourcesResult:
         about = "Every workflow, role, colour and perspective"
         catalog = types.Resource(uri=CATALOG, name="Asset catalog", description=about, mime_type=_JSON)
-        concept_map = types.Resource(uri=CONCEPT_MAP, name="Concept map", mime_type=_APP)
+        concept_map = types.Resource(uri=CONCEPT_MAP, name="Concept map", mime_type=APP_MIME_TYPE)
         return types.ListResourcesResult(resources=[catalog, concept_map])
 
     async def list_templates(self, context: object, params: object) -> types.ListResourceTemplatesResult:
@@ -59,7 +60,7 @@ class Resources:
         if uri == CONCEPT_MAP:
             from nightfold.api.concept_map import concept_map_page
 
-            return concept_map_page(), _APP
+            return concept_map_page(), APP_MIME_TYPE
         return read_resource(self._store, uri), _JSON
 
     async def greet(self, context: ServerRequestContext[Any], params: object) -> None:

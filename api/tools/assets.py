@@ -30,8 +30,9 @@ def adopt(
     """Take on a role, a thinking-hat colour or a language, to see a problem from another side. Stores nothing."""
     asset = find_asset(service.store, kind_of(type, tuple(_HOW_TO_ADOPT)), identifier)
     opening = f"Adopt the {asset.kind} {asset.summary['name']} until the task is done or you adopt another."
-    text = f"{opening}\n\n{asset.text.strip()}\n\n{_HOW_TO_ADOPT[asset.kind]}"
-    return Reply(text, {"type": asset.kind, "id": asset.id, "asset": asset.fields})
+    how = _HOW_TO_ADOPT[asset.kind]
+    text = f"{opening}\n\n{asset.text.strip()}\n\n{how}"
+    return Reply(text, {"type": asset.kind, "id": asset.id, "asset": asset.fields, "instruction": f"{opening} {how}"})
 
 
 @tool(read_only=True)

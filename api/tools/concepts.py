@@ -102,9 +102,10 @@ def _stop_if_unlike(service: Nightfold, repair: Repair, least: float, dry_run: b
     measure = "meaning" if embedder else "spelling (no model is loaded)"
     lines = [f"WARNING: Nothing was changed, because these are unlike '{repair.canonical}' in {measure}:"]
     lines += [f"  • {name} (similarity: {score:.3f})" for name, score in unlike.items()]
-    lines += [f"💡 If they do mean the same, lower minSemanticSimilarity from {least}."]
+    notice = f"If they do mean the same, lower minSemanticSimilarity from {least}."
+    lines += [f"💡 {notice}"]
     results = [{"name": name, "similarity": score} for name, score in unlike.items()]
-    data = _repair_data(repair, RepairReport(), dry_run) | {"stopped": True, "dissimilar": results}
+    data = _repair_data(repair, RepairReport(), dry_run) | {"stopped": True, "dissimilar": results, "notice": notice}
     return Reply("\n".join(lines), data)
 
 

@@ -20,17 +20,21 @@ _PAGE_CHARACTERS = 40_000
 _MOST_LINKS, _MOST_CONCEPTS = 25, 500
 
 
-def _link_advice(service: Nightfold, content: str) -> str:
+def _link_advice(service: Nightfold, content: str) -> str | None:
     if problem := filter_problem(service.store):
-        return f"\n⚠️ {problem}"
+        return f"⚠️ {problem}"
     if links_of(content):
-        return ""
+        return None
     from nightfold.memory.phrases import extract_concepts
 
     phrases = extract_concepts(content[:5_000], ConceptGraph(service.store), limit=4)
     banned = banned_concepts(service.store)
     names = ", ".join(f"[[{phrase.text}]]" for phrase in phrases if phrase.concept not in banned)
-    return f"\n💡 WikiLinks would join this to the graph. Consider {names}." if names else ""
+    return f"💡 WikiLinks would join this to the graph. Consider {names}." if names else None
+
+
+def _with_notice(text: str, data: dict[str, Any], notice: str | None) -> Reply:
+    return Reply(f"{text}\n{notice}", {**data, "notice": notice}) if notice else Reply(text, data)
 
 
 @tool(destructive=True)
@@ -40,12 +44,13 @@ def write_memory(
     content: Annotated[str, about("Markdown. Mark key concepts as [[WikiLinks]]")],
     folder: Annotated[str, about("Relative to the vault")] = "",
     tags: list[str] | None = None,
-    overwrite: Annotated[bool, about("Replace the note with this title; the old text goes to the trash")] = False,
+    overwrite: Annotated[bool, about("Replace a note of this title, which goes to the trash")] = False,
 ) -> Reply:
-    """Save lasting knowledge as a new note. Search first, and use edit_memory if a note on the subject exists."""
+    """Save lasting knowledge as a new note. Search first, and use edit_memory if the subject has one."""
     saved = service.write(title, content, folder=folder, tags=tags or (), overwrite=overwrite)
-    text = f"Created memory FILE: {saved.uri}\nChecksum: {saved.checksum}{_link_advice(service, content)}"
-    return Reply(text, {"uri": saved.uri, "checksum": saved.checksum, "title": title, "folder": folder})
+    text = f"Created memory FILE: {saved.uri}\nChecksum: {saved.checksum}"
+    data = {"uri": saved.uri, "checksum": saved.checksum, "title": title, "folder": folder}
+    return _with_notice(text, data, _link_advice(service, content))
 
 
 def _link_data(link: Link) -> dict[str, Any]:
@@ -75,7 +80,7 @@ def read_memory(
     include_checksum: bool = True,
     offset: Annotated[int, about("The character to go on from, in a long note", ge=0)] = 0,
 ) -> Reply:
-    """Read a whole note or session, with its links and backlinks. Reading keeps it fresh in search."""
+    """Read a note or session, with its links and backlinks. Reading keeps it fresh in search."""
     memory = service.read(identifier)
     lines = [f"# {memory.title}", f"URI: {memory.uri}", f"Location: {memory.path}"]
     for label, when in (("Created", memory.created), ("Modified", memory.modified)):
@@ -124,10 +129,10 @@ def edit_memory(
     content: str,
     checksum: Annotated[str | None, about("From your last read; refuses the edit if the note changed since")] = None,
     find_text: Annotated[str | None, about("For find_replace: literal text, replaced everywhere")] = None,
-    section_name: Annotated[str | None, about("The heading to replace under, or to append or prepend under")] = None,
+    section_name: Annotated[str | None, about("The heading to replace, append or prepend under")] = None,
     expected_count: Annotated[int | None, about("For find_replace: refuse unless it occurs this often", ge=0)] = None,
 ) -> Reply:
-    """Change part of an existing note. The rest of the file stays as it is."""
+    """Change part of a note. The rest stays as it is."""
     saved = service.edit(
         identifier,
         operation,
@@ -137,5 +142,5 @@ def edit_memory(
         section=section_name,
         expected_count=expected_count,
     )
-    text = f"Updated memory FILE: {saved.uri}\nNew checksum: {saved.checksum}{_link_advice(service, content)}"
-    return Reply(text, {"uri": saved.uri, "checksum": saved.checksum})
+    text = f"Updated memory FILE: {saved.uri}\nNew checksum: {saved.checksum}"
+    return _with_notice(text, {"uri": saved.uri, "checksum": saved.checksum}, _link_advice(service, content))

@@ -27,7 +27,7 @@ _Words = Annotated[str, about("The statement, or a stretch of it")]
 _Note = Annotated[str, about("Its note")]
 
 
-@tool()
+@tool(destructive=True)
 def review(
     service: Nightfold,
     action: Action = "list",

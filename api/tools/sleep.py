@@ -15,7 +15,7 @@ from nightfold.memory.errors import NightfoldError
 _NOTES_IN_REPLY = 15
 
 
-@tool()
+@tool(destructive=True)
 def consolidate(
     service: Nightfold,
     depth: Depth = "standard",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from nightfold.api.moments import parse_timespan
 from nightfold.api.service import Nightfold
@@ -94,20 +94,27 @@ def recent_activity(
     service.upkeep.catch_up()
     found, total = find_recent(service.store, min(limit, _MOST_ITEMS), filter, parse_timespan(timespan), offset)
     content_characters = min(service.store.settings.snippet_length, _REPLY_CHARACTERS // 2) if include_content else 0
-    parts, items = ["# Recent Activity"], list[Activity]()
+    parts, items = ["# Recent Activity"], list[dict[str, Any]]()
     for item in found:
         described = "\n  ".join(_describe(item, content_characters))
         if items and sum(map(len, parts)) + len(described) > _REPLY_CHARACTERS:
             break
         parts.append(described)
-        items.append(item)
+        items.append(_item_data(item, content_characters or _EXCERPT_CHARACTERS))
     if total > (shown := offset + len(items)):
         parts.append(f"💡 These are {offset + 1} to {shown} of {total}. Go on with offset {shown}.")
-    listed = [
-        {"uri": item.uri, "title": item.title, "kind": item.kind, "status": item.status, "modified": iso(item.modified)}
-        for item in items
+    data = {"items": items, "totalCount": total, "nextOffset": shown if total > shown else None}
+    return Reply("\n\n".join(parts) if items else "No recent activity found", data)
+
+
+def _item_data(item: Activity, characters: int) -> dict[str, Any]:
+    data = {"uri": item.uri, "title": item.title, "kind": item.kind, "status": item.status}
+    excerpts = [
+        {"heading": clipped(section.heading, _EXCERPT_CHARACTERS), "text": clipped(section.text, characters)}
+        for section in (*item.sections[:1], *item.sections[1:][-1:])
     ]
-    return Reply("\n\n".join(parts) if items else "No recent activity found", {"items": listed, "totalCount": total})
+    step = {"currentStep": clipped(item.step, _EXCERPT_CHARACTERS)} if item.step else {}
+    return {**data, "modified": iso(item.modified), "excerpts": excerpts, **step}
 
 
 def _describe(item: Activity, content_characters: int) -> list[str]:

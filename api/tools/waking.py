@@ -47,11 +47,12 @@ def checkpoint(
     text = f"✅ Checkpoint saved{saved.project and f' for {saved.project}'}. wake_context gives it back."
     service.upkeep.catch_up()
     try:
-        path = str(write_prime(store, read_status(store).state))
+        path, notice = str(write_prime(store, read_status(store).state)), None
     except (OSError, NightfoldError) as error:
-        path, text = None, f"{text}\n\n💡 prime.md could not be written: {error}"
+        path, notice = None, f"prime.md could not be written: {error}"
+        text += f"\n\n💡 {notice}"
     when = iso(datetime.fromtimestamp(saved.time, UTC))
-    return Reply(text, {"saved": when, "project": saved.project or None, "primePath": path})
+    return Reply(text, {"saved": when, "project": saved.project or None, "primePath": path, "notice": notice})
 
 
 @tool(read_only=True)
@@ -67,7 +68,8 @@ def wake_context(service: Nightfold, project: str = "") -> Reply:
     else:
         text = waking.wake_context(store, read_status(store).state)
     nothing = f"Nothing is recorded for {name}. Leave project out for the whole vault." if name else ""
-    return Reply(text or nothing or "Nothing to resume yet. checkpoint saves where work stands.", {"context": text})
+    notice = None if text else nothing or "Nothing to resume yet. checkpoint saves where work stands."
+    return Reply(notice or text, {"context": text, "notice": notice})
 
 
 @tool(read_only=True)

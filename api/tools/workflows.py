@@ -38,7 +38,7 @@ def workflow(
     with workflowId, do the step, then send sessionId and response for the next."""
     if bool(session_id) == bool(workflow_id):
         raise InvalidInput("Give workflowId to start a session, or sessionId to go on with one, but not both.")
-    store, answer = service.store, (response, thoughts, conclusion)
+    store, answer, notice = service.store, (response, thoughts, conclusion), None
     service.upkeep.catch_up()
     if not session_id:
         at = workflows.start_workflow(store, _names(workflow_id or ""))
@@ -54,13 +54,13 @@ def workflow(
     elif response or thoughts:
         at = workflows.answer_step(store, session_id, *answer)
         text = f"{at.heading}\n\n{at.step_json}" if at.steps else "✅ All workflows in queue completed"
-        text += "\n\n💡 The conclusion was not saved. Send it with the last step." if at.steps and conclusion else ""
+        notice = "The conclusion was not saved. Send it with the last step." if at.steps and conclusion else None
     else:
         raise InvalidInput("With sessionId, give a response to the step, or view, append or status.")
     if (workflow_id or view or append) and (any(answer) or status):
-        text += "\n\n💡 The response, conclusion or status was not saved. Send it with sessionId alone."
+        notice = "The response, conclusion or status was not saved. Send it with sessionId alone."
     service.upkeep.after_write()
-    return Reply(text, _position_data(at))
+    return Reply(f"{text}\n\n💡 {notice}" if notice else text, _position_data(at) | {"notice": notice})
 
 
 def _names(given: str) -> list[str]:
