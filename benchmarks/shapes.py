@@ -1,0 +1,107 @@
+"""Awkward texts of any length. Each shape takes a number of characters, and gives about that many."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import count, product
+
+Shape = Callable[[int], str]
+_WORDS = ["".join(parts) for parts in product(["ka", "lo", "mi", "ren", "tus", "vo", "bel", "dra"], repeat=6)]
+_DECISION = "We decided to keep the [[{w} logs]] in [[SQLite]] because the {w} reader corrupted {n} rows. "
+_BEGIN, _END = "<!-- nightfold:begin -->\n\n", "\n\n<!-- nightfold:end -->\n"
+
+
+def repeated(unit: str, before: str = "", after: str = "") -> Shape:
+    """In the unit, `{n}` counts and `{w}` is a new word each time."""
+
+    def text(size: int) -> str:
+        if "{n}" not in unit and "{w}" not in unit:
+            return before + unit * (size // len(unit)) + after
+        parts, numbers = [], count(1)
+        while size > 0:
+            number = next(numbers)
+            parts.append(unit.replace("{n}", str(number)).replace("{w}", _WORDS[number * 7919 % len(_WORDS)]))
+            size -= len(parts[-1])
+        return before + "".join(parts) + after
+
+    return text
+
+
+def halves(first: Shape, second: Shape) -> Shape:
+    return lambda size: first(size // 2) + second(size // 2)
+
+
+def staircase(unit: str, between: str) -> Shape:
+    """Each run is one longer than the last."""
+    return lambda size: "".join(unit * n + between for n in range(1, int((2 * size / len(unit)) ** 0.5)))
+
+
+prose = repeated(f"## On {{w}}\n\n{_DECISION}It was the third time that week.\n\n")
+SHAPES: dict[str, Shape] = {
+    "prose": prose,
+    "one line": repeated(_DECISION),
+    "one sentence": repeated("the {w} kiln and ", "We decided on ", "[[clay]]."),
+    "one word": repeated("{w}"),
+    "no spaces": repeated("窯の温度は{n}度です"),
+    "capitals": repeated("Kiln {w}X (KX) "),
+    "spaces": repeated(" ", "# We decided", "x"),
+    "spaces in a line": repeated(" \t", "We decided on", "[[clay]]."),
+    "blank lines": repeated("\n", "We decided", "x"),
+    "digits": repeated("1"),
+    "dots": repeated("a."),
+    "hyphens": repeated("{w}-"),
+    "slashes": repeated("a/"),
+    "dates": repeated("yesterday and 3 May 2031, "),
+    "links": repeated("[[{w}]] "),
+    "links in code": repeated("[[{w}]] `a` <b> &amp; "),
+    "markdown links": repeated("[{w}]({w}.md) "),
+    "definitions": repeated("[{w}] is here.\n\n[{w}]: {w}.md\n\n"),
+    "brackets": repeated("[", "`a` "),
+    "open links": repeated("[[a ", "`a` "),
+    "open addresses": repeated("[a]("),
+    "parentheses": repeated("("),
+    "backticks": repeated("`", "[[a]] "),
+    "growing backticks": lambda size: "[[a]] " + staircase("`", " a ")(size),
+    "escaped backticks": repeated("\\`` a ", "[[a]] "),
+    "asterisks": repeated("*", "a "),
+    "emphasis": repeated("*a **b _c "),
+    "quotation marks": repeated("“a \"b 'c "),
+    "angle brackets": repeated("<a ", "[[a]] "),
+    "open comments": repeated("<!-- <? ", "[[a]] "),
+    "quotes": repeated("> ", after="a"),
+    "deep list": lambda size: staircase("  ", "- a\n")(size),
+    "list": repeated("- {w}\n"),
+    "lazy quote": repeated("{w}\n", "> a\n"),
+    "empty headings": repeated("#\n"),
+    "fences": repeated("```\n"),
+    "table": repeated("| {w} | [[kiln]] |\n"),
+    "inline tags": repeated("#{w} "),
+    "page tags": halves(repeated("{w}, ", "---\ntags: [", "]\n---\n"), prose),
+    "nested tag": repeated("a/", "---\ntags: ", "a\n---\nText."),
+    "aliases": halves(repeated("- {w}\n", "---\naliases:\n", "---\n"), prose),
+    "keys": repeated("{w}: '[[{w}]]'\n", "---\n", "---\nText."),
+    "properties": repeated("{w}:: [[{w}]]\n"),
+    "statements": halves(
+        repeated("- **Fact**: The {w} kiln is hot. [^s{n}]\n", _BEGIN), repeated("[[{w}]], ", "\nRelated: ", _END)
+    ),
+    "one statement": repeated("~~ *(replaced by [[a *(flagged: ", f"{_BEGIN}- **Fact**: ~~", f"x{_END}"),
+    "one footnote": repeated("]], line 1: “a", f"{_BEGIN}[^s1]: [[", _END),
+}
+
+_STORY = "_**User**_\n\nFire it.\n\n---\n\n_**Assistant**_\n\n"
+_SAID = "We decided to use {w} for the kiln because the old one cracked {n} times."
+# Whole files to import, by name.
+SOURCES: dict[str, Shape] = {
+    "long session.jsonl": repeated(f'{{"speaker": "user", "text": "{_SAID}"}}\n'),
+    "long log.jsonl": repeated(
+        f'{{"type": "user", "uuid": "{{n}}", "parentUuid": null, "message": {{"content": "{_SAID}"}}}}\n'
+    ),
+    "long export.json": repeated(
+        f'{{"sender": "human", "uuid": "{{n}}", "text": "{_SAID}"}},', '[{"chat_messages": [', "{}]}]"
+    ),
+    "long day.md": repeated(f"- {_SAID}\n", "# 2031-03-04\n\n"),
+    "one entity.jsonl": repeated(f'"{_SAID}",', '{"type": "entity", "name": "Kiln", "observations": [', '""]}'),
+    "long history.md": repeated(f"{_STORY}{_SAID}\n\n---\n\n"),
+    "rules in code.md": repeated("a: {n}\n\n---\n", f"{_STORY}See:\n```yaml\n", "```\n"),
+    "spaces in a title.md": repeated(" ", "<!-- Generated by SpecStory -->\n# a", f"b\n\n{_STORY}Done."),
+}
