@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import io
 import json
-import os
 import re
 from typing import BinaryIO
 
 from nightfold.api.request_limit import MAX_REQUEST_BYTES, TOO_LARGE
+from nightfold.memory.children import take_input, take_output
 
 _INVALID_REQUEST = -32600
 _EDGE_BYTES = 2_000
@@ -26,12 +26,9 @@ class Wire:
     """
 
     def __init__(self) -> None:
-        self.outgoing = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
-        self.incoming = BoundedRequests(os.fdopen(os.dup(0), "rb"), self.outgoing.buffer)
-        nothing = os.open(os.devnull, os.O_RDONLY)
-        os.dup2(nothing, 0)
-        os.close(nothing)
-        os.dup2(2, 1)
+        replies = take_output()
+        self.incoming = BoundedRequests(take_input(), replies)
+        self.outgoing = io.TextIOWrapper(replies, encoding="utf-8", newline="\n")
 
 
 class BoundedRequests(io.TextIOWrapper):

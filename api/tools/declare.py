@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,7 @@ from pydantic.alias_generators import to_camel
 from nightfold.api.tools.manual import manual_of
 from nightfold.consolidation.manager.signals import call_under_way
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.recovery.faults import Damaged
 
 if TYPE_CHECKING:
     from nightfold.api.service import Nightfold
@@ -103,6 +104,8 @@ class Tool:
                 message = f"Bad arguments for {self.name}: {to_camel(name)} is not valid Unicode."
                 raise InvalidInput(message, code="INVALID_ARGUMENT")
         with nullcontext() if self.name in _POLLS else call_under_way(service.store):
+            with suppress(Damaged) if self.read_only else nullcontext():  # The database has then been replaced.
+                return self.function(service, **dict(checked))
             return self.function(service, **dict(checked))
 
     def _explain(self, error: ValidationError) -> str:

@@ -62,7 +62,7 @@ def _sentences(text: str) -> Iterator[tuple[str, int]]:
     for block in blocks_of(text[end:], text.count("\n", 0, end) + 1):
         if block.is_code or block.line in quoting or block.text.lstrip().startswith(">"):
             continue
-        start = 0
+        start, line = 0, block.line
         for stop in [*(gap.end() for gap in _SENTENCE_END.finditer(block.text)), len(block.text)]:
-            yield block.text[start:stop], block.line + block.text.count("\n", 0, start)
-            start = stop
+            yield block.text[start:stop], line
+            start, line = stop, line + block.text.count("\n", start, stop)

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from nightfold.graph.concepts import normalise
 from nightfold.memory.filing.naming import page_name
@@ -25,7 +25,7 @@ from nightfold.memory.markdown.references import (
 )
 from nightfold.memory.markdown.sleep_block import Entry, SleepBlock, read_block
 from nightfold.memory.markdown.wikilinks import WikiLink, links_in_line, parse_link, without_brackets
-from nightfold.memory.times import parse_time
+from nightfold.memory.times import from_timestamp, parse_time
 from nightfold.memory.vault import stem_of, uri_of
 
 # Besides the kinds of session: who wrote the note, which decides whether sleep may add to it.
@@ -104,7 +104,7 @@ def parse_note(path: str, text: str) -> Note:
 
 def _created(path: str, matter: frontmatter.FrontMatter) -> datetime | None:
     if is_dendron(matter):
-        return datetime.fromtimestamp(int(matter.text("created")) / 1000, UTC)
+        return from_timestamp(int(matter.text("created")) / 1000)
     if stated := parse_time(matter.text("created") or matter.text("date")) or sessions.started_at(path):
         return stated
     day = _JOURNAL_NAME.match(stem_of(path))
