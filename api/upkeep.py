@@ -7,6 +7,7 @@ same work on threads and answers meanwhile with what it has.
 from __future__ import annotations
 
 import logging
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection
@@ -17,6 +18,7 @@ from nightfold.memory.index.sync import SyncReport
 from nightfold.memory.index.watcher import OFF, Watcher
 from nightfold.memory.maenifold_root import import_access_times
 from nightfold.memory.progress import Progress, silent
+from nightfold.memory.recovery.faults import unless_unwritable
 from nightfold.memory.search.reranking import Reranker
 from nightfold.memory.store import Store
 from nightfold.memory.wording import counted
@@ -35,12 +37,31 @@ class Upkeep:
         self._store = store
         self._scanned = threading.Event()
         self._warned: set[str] = set()
+        self._generation: int | None = None  # Of the index that was last scanned.
+        self._obstacle = ""  # Why the last scan could not be stored.
 
     def _scan(self, progress: Progress = silent) -> None:
-        finish_commits(self._store)
-        self._warn(self._store.sync(embed=False, progress=progress))
-        import_access_times(self._store)
+        """On a full disk, requests are answered from the index as it stands."""
+        store = self._store
+        store.is_behind, self._obstacle = False, ""
+        try:
+            self._generation = store.index.generation
+            with unless_unwritable():
+                store.vault.prepare_state_folder()
+                finish_commits(store)
+            self._warn(store.sync(embed=False, progress=progress))
+            with unless_unwritable():
+                import_access_times(store)
+        except BaseException as error:
+            store.is_behind = True
+            if not isinstance(error, sqlite3.OperationalError):
+                raise
+            self._obstacle = str(error)
         self._scanned.set()
+
+    def _is_stale(self) -> bool:
+        """Whether a change could not be indexed, or the index was deleted or replaced."""
+        return self._store.is_behind or self._generation != self._store.index.generation
 
     def _warn(self, report: SyncReport) -> None:
         """Once each, though every scan meets a bad file again."""
@@ -61,13 +82,14 @@ class Upkeep:
 
     def catch_up(self) -> None:
         """Index what changed while nothing was running."""
-        if not self._scanned.is_set():
+        if not self._scanned.is_set() or self._is_stale():
             self._scan()
 
     def embedder(self) -> Embedder | None:
         self.catch_up()
         if self._store.backlog() <= self._store.settings.heavy_passages:
-            self._store.embed()
+            with unless_unwritable():
+                self._store.embed()
         return self._store.model.wait()
 
     def reranker(self) -> Reranker | None:
@@ -78,7 +100,9 @@ class Upkeep:
 
     def notice(self) -> str | None:
         """What an answer given now is missing."""
-        if not self._scanned.is_set():
+        if self._obstacle:
+            return f"Recent changes may be missing. {self._obstacle}"
+        if not self._scanned.is_set() or self._is_stale():
             return "The vault is still being indexed, so some notes may be missing."
         if self._store.model.notice or not (backlog := self._store.backlog()):
             return self._store.model.notice or self._store.reranker.notice
@@ -138,12 +162,16 @@ class BackgroundUpkeep(Upkeep):
             self._closing.wait(_RETRY_SECONDS)
 
     def _maintain(self) -> None:
-        self._attempt(lambda: self._scan(self._stop_if_closing))
-        self._scanned.set()
         while not self._closing.is_set():
+            self._attempt(self._scan_if_needed)
+            self._scanned.set()
             self._attempt(lambda: self._store.embed(self._stop_if_closing, wait=False))
             self._work.wait(_RETRY_SECONDS)
             self._let_writes_finish()
+
+    def _scan_if_needed(self) -> None:
+        if not self._scanned.is_set() or self._is_stale():
+            self._scan(self._stop_if_closing)
 
     def _let_writes_finish(self) -> None:
         """Embedding competes with a write for the processor and the index, so it waits briefly for a pause."""
@@ -164,13 +192,21 @@ class BackgroundUpkeep(Upkeep):
             raise InterruptedError
 
     def catch_up(self) -> None:
-        """Only the very first requests wait for the scan, so a long one does not slow every call."""
+        """Only the very first requests wait for a scan, so a long one does not slow every call."""
+        if self._scanned.is_set() and self._is_stale():
+            self._patient_until = time.monotonic() + _FIRST_SCAN_SECONDS
+            self._scanned.clear()
+            self._work.set()
         self._scanned.wait(max(0.0, self._patient_until - time.monotonic()))
 
     def embedder(self) -> Embedder | None:
         self.catch_up()
-        if 0 < self._store.backlog() <= _INLINE_BACKLOG and (embedder := self._store.model.ready()):
-            self._store.embed_here(embedder)
+        if (embedder := self._store.model.ready()) and (backlog := self._store.backlog()):
+            if backlog > _INLINE_BACKLOG:
+                self._work.set()  # In case a vector file was lost, which no write announces.
+            else:
+                with unless_unwritable():
+                    self._store.embed_here(embedder)
         return self._store.model.ready()
 
     def reranker(self) -> Reranker | None:
@@ -183,4 +219,5 @@ class BackgroundUpkeep(Upkeep):
         self._closing.set()
         self._work.set()
         self._indexer.join()
+        self._scanned.set()  # The watcher may still be waiting for it.
         self._watch_thread.join()

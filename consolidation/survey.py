@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from typing import Any
 
 from nightfold.consolidation.night import Night
 from nightfold.memory.database import Database
 from nightfold.memory.errors import NightfoldError
+from nightfold.memory.recovery.faults import Damaged
 from nightfold.memory.vault import NoteFile
 
 _MIGRATIONS = {
@@ -28,6 +29,12 @@ def survey(night: Night, subject: str, read: Callable[[NoteFile], Any], where: s
 
     It follows from the files alone, so it is no part of a run: a dry run may fill it, and undo leaves it.
     """
+    with suppress(Damaged):  # An empty one has then taken its place.
+        return _survey(night, subject, read, where)
+    return _survey(night, subject, read, where)
+
+
+def _survey(night: Night, subject: str, read: Callable[[NoteFile], Any], where: str) -> dict[str, Any]:
     store = night.store
     wanted = dict(map(tuple, store.index.execute(f"SELECT path, checksum FROM notes WHERE {where}")))
     with closing(Database(store.vault.state_folder / "survey.db", _MIGRATIONS, durable=False)) as db:

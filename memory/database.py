@@ -3,24 +3,55 @@
 from __future__ import annotations
 
 import json
+import logging
+import secrets
 import sqlite3
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from filelock import FileLock
 
 from nightfold.memory.errors import NightfoldError
+from nightfold.memory.recovery.faults import Damaged, Unwritable, as_unwritable, is_damage
+from nightfold.memory.recovery.salvage import ENDINGS, salvage, set_aside
+from nightfold.memory.recovery.versions import refuse_newer
 
+_log = logging.getLogger(__name__)
 BUSY_SECONDS = 60
+_OLDEST_SQLITE = (3, 36)
+_LOG_BYTES_KEPT = 64 * 2**20  # Or the log stays as large as the largest transaction, while any process runs.
 Parameters = Sequence[Any] | Mapping[str, Any]
 
 
 class _Connection(sqlite3.Connection):
-    """A subclass, because the base class cannot be weakly referenced."""
+    """Unlike the base class, it can be weakly referenced."""
+
+    file: int | None  # The inode that it has open.
+
+
+class _Cursor(sqlite3.Cursor):
+    """Rows are read as they are asked for, so damage can turn up in the middle of a loop."""
+
+    database: Database
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        try:
+            yield from iter(self.fetchone, None)
+        except sqlite3.Error as error:
+            self.database.fail(error)
+
+
+def _inode(path: Path) -> int | None:
+    """None for a file that is missing or was emptied."""
+    try:
+        stat = path.stat()
+    except FileNotFoundError:
+        return None
+    return stat.st_ino if stat.st_size else None
 
 
 def as_json(values: Iterable[Any]) -> str:
@@ -29,80 +60,150 @@ def as_json(values: Iterable[Any]) -> str:
 
 
 class Database:
-    """`migrations` maps names to SQL, in order. They are only ever appended to, and never renamed."""
+    """`migrations` maps names to SQL, in order. They are only ever appended to, and never renamed.
 
-    def __init__(self, path: Path, migrations: Mapping[str, str], *, durable: bool) -> None:
+    A file that is deleted or found damaged is replaced, and every process follows at its next statement. A `durable`
+    one is first set aside and salvaged. With a `refusal`, nothing can be written, for that reason.
+    """
+
+    def __init__(self, path: Path, migrations: Mapping[str, str], *, durable: bool, refusal: str = "") -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise NightfoldError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and Nightfold needs 3.36 or later. "
+                "Use a newer Python, such as one from python.org, uv or conda-forge."
+            )
         self.path = path
-        self._durable = durable
-        self._local = threading.local()
+        self._migrations, self._durable, self._refusal = migrations, durable, refusal
+        self._lock = FileLock(path.with_suffix(".lock"), poll_interval=0.005)
         self._connections: weakref.WeakSet[_Connection] = weakref.WeakSet()
-        # Under the lock, since two processes that turn on WAL at once do not wait for each other.
-        with FileLock(path.with_suffix(".lock")):
-            version = self._version()
-            if version > len(migrations):
-                self.close()
-                raise NightfoldError(f"{path} was written by a newer Nightfold. Upgrade to open this vault.")
-            if version < len(migrations):
-                self._migrate(migrations)
+        self._local = threading.local()
+        self._local.connection = self._open()
 
-    def _version(self) -> int:
+    @property
+    def connection(self) -> sqlite3.Connection:
+        connection: _Connection | None = getattr(self._local, "connection", None)
+        if connection is None or (not connection.in_transaction and connection.file != _inode(self.path)):
+            self._disconnect()
+            connection = self._local.connection = self._open()
+        return connection
+
+    def _disconnect(self) -> None:
+        if connection := vars(self._local).pop("connection", None):
+            connection.close()
+
+    def _open(self) -> _Connection:
+        """Under the lock, since two processes that turn on WAL at once do not wait for each other."""
+        if not self.path.parent.parent.exists():  # Making it again would hide that the vault was moved or unmounted.
+            raise Unwritable(f"{self.path.parent.parent} is gone. Put it back, or start Nightfold where it is now.")
         try:
-            return int(self.value("PRAGMA user_version"))
-        except sqlite3.OperationalError:  # Busy or unreadable, which deleting would not mend.
-            raise
-        except sqlite3.DatabaseError as error:
-            cost = "the notes survive, but not their history" if self._durable else "it is rebuilt from the notes"
-            raise NightfoldError(f"{self.path} is damaged ({error}). Delete it: {cost}.") from None
+            with self._lock:
+                try:
+                    return self._connect()
+                except sqlite3.DatabaseError as error:
+                    if not is_damage(error):
+                        raise
+                    self._discard(error)
+                    return self._connect()
+        except (OSError, sqlite3.Error) as error:
+            raise as_unwritable(error, self.path) or error from None
 
-    def _migrate(self, scripts: Mapping[str, str]) -> None:
+    def _connect(self) -> _Connection:
+        if _inode(self.path) is None:
+            self._discard()  # A log that outlived its database must not be taken for the new one's.
+            if self._durable:
+                salvage(self.path, self._migrate)
+        connection = sqlite3.connect(
+            self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+        )
+        try:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            refuse_newer(self.path, version, len(self._migrations))
+            if version < len(self._migrations):
+                self._migrate(self.path)
+            connection.executescript(
+                f"""PRAGMA synchronous = {"FULL" if self._durable else "NORMAL"}; PRAGMA fullfsync = {self._durable};
+                    PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;
+                    PRAGMA journal_size_limit = {_LOG_BYTES_KEPT}; PRAGMA query_only = {bool(self._refusal)};"""
+            )
+        except BaseException:
+            connection.close()
+            raise
+        connection.row_factory, connection.file = sqlite3.Row, _inode(self.path)
+        self._connections.add(connection)
+        return connection
+
+    def _migrate(self, path: Path) -> None:
         import sqlite_utils  # Slow to import, and most starts have nothing to migrate.
 
         migrations = sqlite_utils.Migrations(self.path.stem)
-        for version, (name, script) in enumerate(scripts.items(), 1):
+        for version, (name, script) in enumerate(self._migrations.items(), 1):
 
             def apply(db: sqlite_utils.Database, script: str = script, version: int = version) -> None:
                 for statement in script.split(";\n"):
                     db.execute(statement)
                 db.execute(f"PRAGMA user_version = {version}")
+                if version == 1:  # So that its `generation` is not that of a database which it replaces.
+                    db.execute(f"PRAGMA schema_version = {1_000 + secrets.randbits(30)}")
 
             migrations(name=name)(apply)
-        with closing(sqlite_utils.Database(self.path)) as db:
+        with closing(sqlite_utils.Database(path)) as db:
             db.enable_wal()
             migrations.apply(db)
 
-    @property
-    def connection(self) -> sqlite3.Connection:
-        connection: _Connection | None = getattr(self._local, "connection", None)
-        if connection is None:
-            connection = sqlite3.connect(
-                self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
-            )
-            connection.row_factory = sqlite3.Row
-            connection.execute(f"PRAGMA synchronous = {'FULL' if self._durable else 'NORMAL'}")
-            connection.execute("PRAGMA foreign_keys = ON")
-            connection.execute("PRAGMA temp_store = MEMORY")
-            self._local.connection = connection
-            self._connections.add(connection)
-        return connection
+    def _discard(self, damage: sqlite3.Error | None = None) -> None:
+        files = [Path(f"{self.path}{ending}") for ending in ENDINGS]
+        if self._durable and any(map(_inode, files[:2])):
+            set_aside(self.path)
+            return
+        for file in files:
+            file.unlink(missing_ok=True)
+        if damage:
+            _log.warning("%s was damaged (%s), and is made again from the notes.", self.path, damage)
+
+    def fail(self, error: sqlite3.Error) -> NoReturn:
+        """Raises the error in a user's words. A damaged file is replaced first."""
+        if is_damage(error) and (connection := getattr(self._local, "connection", None)):
+            self._disconnect()
+            with self._lock:
+                if connection.file == _inode(self.path):  # Or another process has seen to it.
+                    self._discard(error)
+                self._local.connection = self._open()
+            raise Damaged(
+                f"{self.path} was damaged, and has been replaced. Your notes are whole. Try again."
+            ) from error
+        if unwritable := as_unwritable(error, self.path):
+            raise (Unwritable(self._refusal) if self._refusal else unwritable) from error
+        raise error
 
     def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
-        return self.connection.execute(sql, parameters)
+        cursor = self.connection.cursor(_Cursor)
+        cursor.database = self
+        try:
+            return cursor.execute(sql, parameters)
+        except sqlite3.Error as error:
+            self.fail(error)
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
-        self.connection.executemany(sql, rows)
+        try:
+            self.connection.executemany(sql, rows)
+        except sqlite3.Error as error:
+            self.fail(error)
 
     def insert(self, sql: str, parameters: Parameters = ()) -> int:
         """Returns the new row's id."""
         return self.execute(sql, parameters).lastrowid or 0
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
-        return self.execute(sql, parameters).fetchall()
+        try:
+            return self.connection.execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            self.fail(error)
 
     def row(self, sql: str, parameters: Parameters = ()) -> sqlite3.Row | None:
         return next(iter(self.rows(sql, parameters)), None)
 
     def column(self, sql: str, parameters: Parameters = ()) -> list[Any]:
-        return [row[0] for row in self.execute(sql, parameters)]
+        return [row[0] for row in self.rows(sql, parameters)]
 
     def value(self, sql: str, parameters: Parameters = ()) -> Any:
         row = self.row(sql, parameters)
@@ -122,16 +223,19 @@ class Database:
 
     @contextmanager
     def _begin(self, statement: str) -> Iterator[None]:
-        connection = self.connection
-        if connection.in_transaction:
+        if self.connection.in_transaction:
             yield
             return
-        connection.execute(statement)
+        connection = self.execute(statement).connection
         try:
             yield
-            connection.commit()
+            try:
+                connection.commit()
+            except sqlite3.Error as error:
+                self.fail(error)
         except BaseException:
-            connection.rollback()
+            with suppress(sqlite3.ProgrammingError):  # Closed, because it met damage.
+                connection.rollback()
             raise
 
     @property
@@ -141,7 +245,7 @@ class Database:
 
     def replace_with(self, other: Database) -> None:
         """In one transaction. Renaming a file over this one would leave other processes on the old file."""
-        with closing(sqlite3.connect(self.path, BUSY_SECONDS)) as target:
+        with closing(self._open()) as target:
             other.connection.backup(target)
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nightfold.memory.database import Database, as_json
+from nightfold.memory.recovery.faults import unless_unwritable
 from nightfold.memory.vault import uri_of
 
 MIGRATIONS = {
@@ -113,8 +114,8 @@ MIGRATIONS = {
 
 
 class State(Database):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path, MIGRATIONS, durable=True)
+    def __init__(self, path: Path, refusal: str = "") -> None:
+        super().__init__(path, MIGRATIONS, durable=True, refusal=refusal)
 
     def learned(self, topic: str, key: str = "") -> Any:
         """A JSON value that a sleep stored, or None."""
@@ -153,10 +154,12 @@ class State(Database):
 
     def record_concept_use(self, concepts: list[str], when: datetime) -> None:
         if concepts:
-            self.execute("INSERT INTO concept_uses VALUES (NULL, ?, ?)", (when.timestamp(), json.dumps(concepts)))
+            with unless_unwritable():
+                self.execute("INSERT INTO concept_uses VALUES (NULL, ?, ?)", (when.timestamp(), json.dumps(concepts)))
 
     def record_useful_search(self, query: str, path: str, when: datetime) -> None:
-        self.execute("INSERT OR REPLACE INTO useful_searches VALUES (?, ?, ?)", (query, path, when.timestamp()))
+        with unless_unwritable():
+            self.execute("INSERT OR REPLACE INTO useful_searches VALUES (?, ?, ?)", (query, path, when.timestamp()))
 
     def put_in_trash(self, path: str, content: bytes, when: datetime, *, is_last: bool = False) -> None:
         """The highest id is restored first. `is_last` puts it behind the rest, so every version can be reached."""

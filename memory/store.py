@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -23,8 +24,11 @@ from nightfold.memory.index.backlog import backlog_size, embed_next
 from nightfold.memory.index.sync import SyncReport, sync_paths, sync_places, sync_vault
 from nightfold.memory.index.vectors import VectorFile
 from nightfold.memory.progress import Progress, silent
+from nightfold.memory.recovery.faults import STATE_DIR_CURE, Damaged, Unwritable, as_unwritable, unless_unwritable
+from nightfold.memory.recovery.stand_in import check_writable, stand_in_for
+from nightfold.memory.recovery.versions import refuse_newer, stored_version
 from nightfold.memory.settings import find_state_folder, find_vault, load_settings
-from nightfold.memory.state import State
+from nightfold.memory.state import MIGRATIONS, State
 from nightfold.memory.vault import Vault
 
 _log = logging.getLogger(__name__)
@@ -48,14 +52,41 @@ class Store:
     ) -> None:
         root = find_vault(vault)
         folder = find_state_folder(root)
+        for name, migrations in (("state.db", MIGRATIONS), ("index.db", schema.MIGRATIONS)):
+            refuse_newer(folder / name, stored_version(folder / name), len(migrations))
         self.settings = load_settings(folder, settings)
         self.clock = clock
-        self.vault = Vault(root, folder)
-        self.state = State(folder / "state.db")
+        self.is_behind = False  # A note was saved, but could not be indexed.
+        self._stand_in: TemporaryDirectory[str] | None = None
         self.model = ModelLoader(self.settings.model, load_model)
         self.reranker = RerankerLoader(self.settings.reranker)
         self.gpu_gate: Gate = no_card  # Until consolidation, which knows the state of sleep, attaches the real one.
+        try:
+            check_writable(folder)
+            self._open(root, folder)
+        except (OSError, Unwritable) as error:
+            if not (cause := as_unwritable(error)) or not root.is_dir():
+                raise
+            self._open_for_reading(root, folder, cause)
+
+    def _open(self, root: Path, folder: Path, refusal: str = "") -> None:
+        self.vault = Vault(root, folder, refusal)
+        self.state = State(folder / "state.db", refusal)
         self._open_index(folder)
+
+    def _open_for_reading(self, root: Path, folder: Path, cause: Unwritable) -> None:
+        refusal = f"{cause} The vault is open for reading only. Mend that and start again, or {STATE_DIR_CURE}."
+        try:
+            self._stand_in = stand_in_for(folder)
+            self._open(root, Path(self._stand_in.name), refusal)
+        except (OSError, Unwritable):
+            raise Unwritable(f"{cause} The vault cannot be opened. Mend that, or {STATE_DIR_CURE}.") from None
+        _log.warning(refusal)
+
+    @property
+    def generation(self) -> tuple[int, int]:
+        """Changes when either database is replaced."""
+        return self.index.generation, self.state.generation
 
     def _open_index(self, folder: Path) -> None:
         self.index = Database(folder / "index.db", schema.MIGRATIONS, durable=False)
@@ -71,7 +102,12 @@ class Store:
             self.reindex(path)
 
     def reindex(self, *paths: str) -> None:
-        self._carry_history(sync_paths(self.vault, self.index, paths))
+        """The files are saved by now, so it must not fail: a caller who tried again would write twice."""
+        try:
+            self._carry_history(sync_paths(self.vault, self.index, paths))
+        except (Damaged, Unwritable) as error:
+            self.is_behind = True
+            _log.warning("A change is saved, but not indexed yet. %s", error)
 
     def sync_places(self, places: Iterable[str], progress: Progress = silent) -> SyncReport:
         """Index what has changed in these files and folders."""
@@ -80,7 +116,7 @@ class Store:
     def _carry_history(self, report: SyncReport) -> SyncReport:
         """The lock lets a move of Nightfold's own end first. That has carried the history, which must then stay."""
         if report.renamed:
-            with self.vault.lock, self.state.transaction():
+            with unless_unwritable(), self.vault.lock, self.state.transaction():
                 for old, new in report.renamed.items():
                     carried = self.state.rows("SELECT * FROM accesses WHERE path = ?", (new,))
                     self.state.move_history(old, new)
@@ -88,6 +124,11 @@ class Store:
         return report
 
     def sync(self, *, embed: bool = True, progress: Progress = silent) -> SyncReport:
+        with suppress(Damaged):  # A new index has then taken its place.
+            return self._sync(embed, progress)
+        return self._sync(embed, progress)
+
+    def _sync(self, embed: bool, progress: Progress) -> SyncReport:
         report = self._carry_history(sync_vault(self.vault, self.index, progress))
         report.notes = self.index.value("SELECT count(*) FROM notes")
         if embed:
@@ -112,6 +153,8 @@ class Store:
                 # A sleep keeps ids in hand, which the swap would change, so one that is under way ends first.
                 with FileLock(self.vault.state_folder / "sleep.lock"), self.vault.lock:
                     rebuilding.complete(self.vault, self.index, aside.index)
+                    aside._close_vectors()
+                    self._close_vectors()
                     rebuilding.swap(self.index, aside.index)
         last = self.sync(embed=embed, progress=progress)  # What editors, which take no lock, saved meanwhile.
         report.notes, report.embedded = last.notes, report.embedded + last.embedded
@@ -192,8 +235,15 @@ class Store:
             return done, error
         return done, None
 
+    def _close_vectors(self) -> None:
+        for file in (self.passage_vectors, self.concept_vectors, self.word_vectors):
+            file.close()
+
     def close(self) -> None:
+        self._close_vectors()
         self.model.close()
         self.reranker.close()
         self.index.close()
         self.state.close()
+        if self._stand_in:
+            self._stand_in.cleanup()

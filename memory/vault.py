@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from nightfold.memory.errors import InvalidInput, NotFound
 from nightfold.memory.files import Encoding, checksum, decode, write_atomic
+from nightfold.memory.sharing import patiently
+from nightfold.memory.write_lock import WriteLock
 
 SCHEME = "memory://"
 MAX_NOTE_BYTES = 10_000_000
@@ -58,19 +59,37 @@ class NoteFile:
         return checksum(self.text)
 
 
+def _read(file: Path, path: str) -> bytes | None:
+    try:
+        if stat.S_ISDIR((found := file.stat()).st_mode):
+            return None
+        if found.st_size > MAX_NOTE_BYTES:
+            raise InvalidInput(f"{path} is larger than the limit of 10 MB for a note.")
+        return patiently(file.read_bytes)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 class Vault:
-    def __init__(self, root: Path, state_folder: Path) -> None:
+    def __init__(self, root: Path, state_folder: Path, refusal: str = "") -> None:
+        """`refusal` says why nothing may be written, if that is so."""
         if root.exists() and not root.is_dir():
             raise InvalidInput(f"The vault {root} is a file. Give a folder.")
         self.root = root
         self._prefix = str(root).removesuffix(os.sep) + os.sep
-        self.state_folder = state_folder
+        self.state_folder, self.refusal = state_folder, refusal
         root.mkdir(parents=True, exist_ok=True)
-        state_folder.mkdir(parents=True, exist_ok=True)
-        if not (ignore := state_folder / ".gitignore").exists():
+        self.prepare_state_folder()
+        self.lock = WriteLock(state_folder / "write.lock", refusal)  # Held around every read-modify-write of a note.
+
+    def prepare_state_folder(self) -> None:
+        folder = self.state_folder
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds the text of every note, however private.
+        if not (ignore := folder / ".gitignore").exists():
+            if folder.name == ".nightfold":  # It may have been made by hand, for config.toml.
+                with suppress(OSError):
+                    folder.chmod(0o700)
             write_atomic(ignore, b"*\n")
-        # Held around every read-modify-write of a note. A thread may take it again while it holds it.
-        self.lock = FileLock(state_folder / "write.lock")
 
     def locate(self, path: str) -> Path:
         """The file for a path, which may not leave the vault by `..`, by being absolute or by a symlink."""
@@ -78,9 +97,15 @@ class Vault:
 
     def _real_path(self, path: str) -> str:
         """As text, because pathlib's parsing takes longer than reading a small note."""
-        file = os.path.realpath(self._prefix + clean_folder(path))  # `resolve` raises on a symlink loop.
+        named = self._prefix + clean_folder(path)
+        file = os.path.realpath(named)  # `resolve` raises on a symlink loop.
         if not os.path.normcase(file + os.sep).startswith(os.path.normcase(self._prefix)):
             raise InvalidInput(f"{path!r} leads outside the vault.", code="PATH_VALIDATION_ERROR")
+        is_hidden = f"{os.sep}." in file[len(self._prefix) - 1 :]
+        if is_hidden or (named.endswith(".md") and not file.lower().endswith(".md")):
+            raise InvalidInput(
+                f"{path!r} is a symlink to something hidden, or to no note.", code="PATH_VALIDATION_ERROR"
+            )
         return file
 
     def exists(self, path: str) -> bool:
@@ -94,13 +119,13 @@ class Vault:
             return False
 
     def read_bytes(self, path: str) -> bytes | None:
-        file = self.locate(path)
-        try:
-            if file.stat().st_size > MAX_NOTE_BYTES:
-                raise InvalidInput(f"{path} is larger than the limit of 10 MB for a note.")
-            return file.read_bytes()
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-            return None
+        data = _read(self.locate(path), path)
+        self.lock.saw(path, data)
+        return data
+
+    def _refuse_if_changed(self, file: Path, path: str) -> None:
+        if self.lock.has_seen(path):
+            self.lock.check(path, _read(file, path))
 
     def read(self, path: str) -> NoteFile:
         if (data := self.read_bytes(path)) is None:
@@ -110,21 +135,28 @@ class Vault:
     def write_bytes(self, path: str, data: bytes) -> None:
         if len(data) > MAX_NOTE_BYTES:
             raise InvalidInput(f"{path} would be larger than the limit of 10 MB for a note. Split it.")
+        file = self.locate(path)
         with self.lock:
-            write_atomic(self.locate(path), data)
+            self._refuse_if_changed(file, path)
+            write_atomic(file, data)
+            self.lock.saw(path, data)
 
     def remove(self, path: str) -> None:
         """Also removes the folders that this leaves empty."""
         file = self.locate(path)
         with self.lock:
-            file.unlink(missing_ok=True)
+            self._refuse_if_changed(file, path)
+            patiently(lambda: file.unlink(missing_ok=True))
+            self.lock.saw(path, None)
             self._remove_empty_folders(file)
 
     def rename(self, path: str, new_path: str) -> None:
-        file, target = self.locate(path), self.locate(new_path)
+        # With its name as typed: on Windows, a real path has the letter case of the file that is there.
+        file, target = self.locate(path), self.locate(new_path).with_name(new_path.rpartition("/")[2])
         with self.lock:
             target.parent.mkdir(parents=True, exist_ok=True)
-            file.rename(target)
+            patiently(lambda: file.rename(target))
+            self.lock.moved(path, new_path)
             self._remove_empty_folders(file)
 
     def _remove_empty_folders(self, file: Path) -> None:

@@ -9,6 +9,7 @@ from datetime import timedelta
 from filelock import BaseFileLock, FileLock
 
 from nightfold.consolidation.chat.queue import ANSWERED, PARKED, UNRECORDED, WAITING, Entry, entry_of
+from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.store import Store
 
 _log = logging.getLogger(__name__)
@@ -23,14 +24,18 @@ def answering_lock(store: Store) -> BaseFileLock:
     return FileLock(store.vault.state_folder / "answer.lock")
 
 
-def next_ready(store: Store, *, without_prime: bool = False) -> Entry | None:
+def _not_yet(store: Store) -> tuple[float, float]:
+    """The times that are waited for. A wait beyond the longest means that the clock was set back."""
     now = store.clock().timestamp()
+    return now + 0.001, now + 2 * max(BACK_OFF_SECONDS)
+
+
+def next_ready(store: Store, *, without_prime: bool = False) -> Entry | None:
     row = store.state.row(
         """SELECT * FROM queue WHERE status = ? AND not_before NOT BETWEEN ? AND ?
                AND NOT (? AND json_extract(message, '$.requires_prime'))
            ORDER BY priority DESC, number LIMIT 1""",
-        # A wait beyond the longest means that the clock was set back.
-        (WAITING, now + 0.001, now + 2 * max(BACK_OFF_SECONDS), without_prime),
+        (WAITING, *_not_yet(store), without_prime),
     )
     return entry_of(row) if row else None
 
@@ -81,9 +86,9 @@ def succeed(store: Store, entry: Entry, answer: str, *, is_recalled: bool) -> No
 def unrecorded(store: Store, limit: int = 20) -> list[tuple[Entry, bool]]:
     """Answers that are not yet in the vault and are due a try, each with whether it came from recall."""
     rows = store.state.rows(
-        """SELECT * FROM queue WHERE status = ? AND (error IS NULL OR not_before <= ?)
+        """SELECT * FROM queue WHERE status = ? AND (error IS NULL OR not_before NOT BETWEEN ? AND ?)
            ORDER BY answered, number LIMIT ?""",
-        (UNRECORDED, store.clock().timestamp(), limit),
+        (UNRECORDED, *_not_yet(store), limit),
     )
     return [(entry_of(row), not store.state.learned("answered_by_agent", row["id"])) for row in rows]
 
@@ -101,5 +106,5 @@ def postpone_recording(store: Store, message_id: str, error: str) -> None:
 
 def drop_old(store: Store) -> None:
     """Parked messages stay until someone retries or discards them."""
-    before = (store.clock() - KEEP_ANSWERED).timestamp()
+    before = (steady_time(store, store.clock()) - KEEP_ANSWERED).timestamp()
     store.state.execute("DELETE FROM queue WHERE status = ? AND answered < ?", (ANSWERED, before))

@@ -9,6 +9,7 @@ from datetime import timedelta
 from nightfold.consolidation.chat.answers import citation, sentences_of, stems_of
 from nightfold.consolidation.chat.queue import Entry
 from nightfold.memory.markdown.sleep_block import Source
+from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.search.recall import Recalled
 from nightfold.memory.secrets import holds_secret, mask
 from nightfold.memory.store import Store
@@ -76,8 +77,9 @@ def unedited(store: Store) -> list[str]:
 
 
 def drop_old(store: Store) -> None:
+    before = steady_time(store, store.clock()) - timedelta(days=store.settings.chat_days)
     store.state.execute(
         """DELETE FROM learned WHERE topic IN (?1, ?2, ?3)
            AND key NOT IN (SELECT key FROM learned WHERE topic = ?1 AND json_extract(value, '$.at') >= ?4)""",
-        (GIVEN, CORRECTED, POSTED, iso(store.clock() - timedelta(days=store.settings.chat_days))),
+        (GIVEN, CORRECTED, POSTED, iso(before)),
     )

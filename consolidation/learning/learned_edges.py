@@ -10,12 +10,14 @@ from nightfold.consolidation.night import Night
 from nightfold.consolidation.report import EdgeCounts
 from nightfold.graph.downscale import Pair, Strength, pair_of
 from nightfold.memory.concepts.aliases import ALIASES
+from nightfold.memory.recovery.steady_clock import steady_time
 
 
 class LearnedEdges:
     def __init__(self, night: Night, added: Iterable[tuple[Pair, Strength]] = ()) -> None:
         """`added` is what the step that asks is about to propose."""
         self._night, self._half_life = night, night.store.settings.edge_half_life_days
+        self._now = steady_time(night.store, night.now).timestamp()
         edges = {(a, b): Strength(*rest) for a, b, *rest in night.store.state.execute("SELECT * FROM edges")}
         self._strengthened = set[Pair]()
         for pair, change in (*night.changes.edges, *added):
@@ -27,7 +29,7 @@ class LearnedEdges:
         self.strengths = edges  # Under the names that they were learned by.
 
     def amount(self, pair: Pair) -> float:
-        return self.strengths[pair].at(self._night.now.timestamp(), self._half_life)
+        return self.strengths[pair].at(self._now, self._half_life)
 
     @cached_property
     def _parts(self) -> dict[Pair, list[Pair]]:

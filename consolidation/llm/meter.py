@@ -12,8 +12,9 @@ _TURN_TOKENS = 16  # For what a chat template puts round each turn.
 
 def tokens_spent(store: Store) -> int:
     """In the last 24 hours, counting calls under way at their worst."""
-    since = store.clock().timestamp() - DAY_SECONDS
-    return int(store.state.value("SELECT total(tokens) FROM llm_calls WHERE time > ?", (since,)))
+    # Calls that a wrong clock dated far ahead would otherwise hold the cap until then.
+    query = "SELECT total(tokens) FROM llm_calls WHERE time > ?1 - ?2 AND time < ?1 + ?2"
+    return int(store.state.value(query, (store.clock().timestamp(), DAY_SECONDS)))
 
 
 def tokens_of_run(store: Store, run_id: str) -> int:

@@ -51,6 +51,7 @@ class Manager:
         self._now = 0.0  # Follows the clock forwards and never back, so setting it back delays nothing.
         self._entered: tuple[Place, float] | None = None
         self._signal = ""
+        self._generation = store.state.generation
         self._doze_at = 0.0
         self._wanted_since: float | None = None
 
@@ -58,6 +59,9 @@ class Manager:
         """True if the state changed, in which case the next tick may have more to do at once."""
         wall = self._store.clock().timestamp()
         self._now, self._wall = self._now + max(0.0, wall - self._wall), wall
+        if (generation := self._store.state.generation) != self._generation:  # A new state.db knows of no server.
+            self._generation = generation
+            self.lease.drop()
         if not self.lease.has_joined:
             self.lease.join()
         if not self.lease.take():

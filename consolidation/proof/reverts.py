@@ -29,10 +29,15 @@ def revert(night: Night, step: str, figures: str, statements: tuple[str, ...]) -
         night.trail.reverts[step] = Revert(figures)
 
 
+def _is_ahead(night: Night, until: float) -> bool:
+    """A wait far beyond the longest was set by a clock that was wrong."""
+    return 0 < until - night.now.timestamp() <= timedelta(days=2 * _MOST_REST_DAYS).total_seconds()
+
+
 def is_held(night: Night, text: str) -> bool:
     key = fingerprint(text)
     is_held_tonight = any(key in one.held for one in night.trail.reverts.values())
-    return is_held_tonight or (night.store.state.learned(HELD, key) or 0) > night.now.timestamp()
+    return is_held_tonight or _is_ahead(night, night.store.state.learned(HELD, key) or 0)
 
 
 def why_reverted(night: Night, step: str) -> str:
@@ -45,7 +50,7 @@ def why_reverted(night: Night, step: str) -> str:
 
 def why_resting(night: Night, step: str) -> str | None:
     streak = night.store.state.learned(REVERTED, step)
-    if not streak or streak["times"] < _REST_FROM or streak["until"] <= night.now.timestamp():
+    if not streak or streak["times"] < _REST_FROM or not _is_ahead(night, streak["until"]):
         return None
     until = datetime.fromtimestamp(streak["until"], UTC)
     return f"left out until {until:%Y-%m-%d}, since the gate reverted it in {streak['times']} sleeps in a row"
@@ -60,8 +65,8 @@ def _streak(night: Night, step: str) -> dict[str, Any]:
 
 def record_reverts(night: Night) -> None:
     """Adds to the night's changes what later nights need to know."""
-    state, learned, now = night.store.state, night.changes.learned, night.now.timestamp()
-    learned |= {(HELD, key): None for key, until in state.all_learned(HELD).items() if until <= now}
+    state, learned = night.store.state, night.changes.learned
+    learned |= {(HELD, key): None for key, until in state.all_learned(HELD).items() if not _is_ahead(night, until)}
     passed = {step.name for step in night.report.steps if step.status == "done" and night.reaches_slow_wave}
     learned |= {(REVERTED, step): None for step in state.all_learned(REVERTED) if step in passed}
     for step, one in night.trail.reverts.items():

@@ -77,7 +77,8 @@ def _choose_depth(
         return "deep", "pressure is heavy"
     if not store.state.learned(RHYTHM, "has_slept"):
         return "standard", "the vault has never slept"
-    if waiting and store.clock().timestamp() - min(session.since for session in waiting) >= DAY_SECONDS:
+    now = store.clock().timestamp()
+    if any(abs(now - session.since) >= DAY_SECONDS for session in waiting):  # A clock can be set back.
         return "standard", "a session has waited a day"
     if not gate_open:
         return None, "the gate is shut"

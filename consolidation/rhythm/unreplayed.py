@@ -46,7 +46,7 @@ def unreplayed(store: Store, now: datetime) -> list[Unreplayed]:
             continue
         if (
             status == "active"
-            and now.timestamp() - (store.index.value(_LAST_SPOKEN, (note,)) or modified) < OPEN_SECONDS
+            and abs(now.timestamp() - (store.index.value(_LAST_SPOKEN, (note,)) or modified)) < OPEN_SECONDS
         ):
             continue
         ((passages, said),) = store.index.rows(_NEW_PART, (note, lines, _LONG_PASSAGES))

@@ -29,7 +29,8 @@ _NEWEST_PASSAGE = """SELECT passages.id FROM passages CROSS JOIN notes ON notes.
 def dream(night: Night) -> Outcome:
     if not night.reaches_slow_wave:
         return Outcome(f"a {night.report.depth} sleep has no REM", skipped=True)
-    outcome = _rem(night)
+    with night.store.index.snapshot():  # Waking writes go on, and would add words and notes halfway through.
+        outcome = _rem(night)
     if not (old := lapsed(night)):
         return outcome
     outcome.changes.learned.update(((PROPOSALS, key), None) for key in old)
@@ -42,9 +43,7 @@ def _rem(night: Night) -> Outcome:
     trail, told = night.trail, night.report.dreams
     if newest and newest == night.learned(DREAMT, depth) and not night.changes.notes and not trail.seeds:
         return Outcome("nothing was written since the last dreams", skipped=True)
-    if "dream" not in night.scratch:
-        night.scratch["dream"] = (scape := Dreamscape(night)), Evidence(scape, night.embedder)
-    scape, evidence = night.scratch["dream"]
+    scape, evidence = _surroundings(night)
     if not (seeds := scape.seeds(night.store.settings.dream_seeds, trail.seeds)):
         reason = "earlier cycles started from every recent concept" if trail.seeds else "the graph has no concepts yet"
         return Outcome(reason, skipped=True)
@@ -64,6 +63,15 @@ def _rem(night: Night) -> Outcome:
     for kept in dreams:
         propose(night, changes, as_proposal(kept, dream_key(kept.a, kept.b), found[kept]))
     return Outcome(f"{counted(len(dreams), 'dream')} from {listed(seeds)}", changes, {"dreams": told + dreams})
+
+
+def _surroundings(night: Night) -> tuple[Dreamscape, Evidence]:
+    """Kept for the next cycle, unless someone writes to the index in between."""
+    version = night.store.index.generation, night.store.index.value("PRAGMA data_version")
+    if "dream" not in night.scratch or night.scratch["dream"][0] != version:
+        night.scratch["dream"] = version, (scape := Dreamscape(night)), Evidence(scape, night.embedder)
+    _, scape, evidence = night.scratch["dream"]
+    return scape, evidence
 
 
 def _fresh_pairs(night: Night, scape: Dreamscape, seeds: list[str]) -> list[tuple[Profile, Profile, float]]:

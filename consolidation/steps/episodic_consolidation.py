@@ -19,6 +19,7 @@ from nightfold.consolidation.statement import Statement
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.markdown.sessions import Session, parse_session
 from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.vault import NoteFile, uri_of
 from nightfold.memory.wording import counted
 
@@ -123,7 +124,8 @@ def _read(night: Night, pending: list[Pending]) -> tuple[list[_Replay], list[Rep
             continue
         # A copied file looks new, so a turn's own time is the better guide.
         last = session.turns[-1].when if session.turns else None
-        if session.is_open and night.now.timestamp() - (last.timestamp() if last else item.modified) < OPEN_SECONDS:
+        silence = abs(night.now.timestamp() - (last.timestamp() if last else item.modified))  # A clock can be set back.
+        if session.is_open and silence < OPEN_SECONDS:
             still_open.append(Replayed(session.uri, session.title, 0, ("still open",), False))
         else:
             ready.append(_Replay(item, file, session))
@@ -165,7 +167,11 @@ def _slow_wave(night: Night, facts: Facts, promoted: set[str]) -> tuple[Changes,
 def _mark_replayed(night: Night, replay: _Replay, score: Replayed, changes: Changes) -> None:
     path, mark = replay.file.path, replay.pending.mark
     changes.edges += written_together(
-        night.store, path, mark.get("lines", 0), promoted=score.promoted, now=night.now.timestamp()
+        night.store,
+        path,
+        mark.get("lines", 0),
+        promoted=score.promoted,
+        now=steady_time(night.store, night.now).timestamp(),
     )
     changes.learned[REPLAYED, path] = {
         "checksum": replay.file.checksum,

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from nightfold.consolidation.learning.learned_edges import LearnedEdges
 from nightfold.consolidation.learning.strengthening import used_together
 from nightfold.consolidation.marks import USES_SEEN
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.memory.concepts.concept_graph import DOWNSCALED_AT
+from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.wording import counted
 
 
 def synaptic_pruning(night: Night) -> Outcome:
-    floor, now = night.store.settings.edge_floor, night.now.timestamp()
+    floor, now = night.store.settings.edge_floor, steady_time(night.store, night.now).timestamp()
     changes = Changes()
-    changes.edges, last_use = used_together(night.store, after=night.learned(USES_SEEN) or 0)
+    used, last_use = used_together(night.store, after=night.learned(USES_SEEN) or 0)
+    changes.edges = [(pair, replace(strength, as_of=min(strength.as_of, now))) for pair, strength in used]
     if last_use:
         changes.learned[USES_SEEN, ""] = last_use
     edges = LearnedEdges(night, changes.edges)

@@ -9,6 +9,7 @@ from nightfold.consolidation.journalling.retention import EXPIRED_SEEN, drop_old
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.consolidation.survey import survey
 from nightfold.memory.markdown import frontmatter
+from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.times import parse_time
 from nightfold.memory.vault import NoteFile, uri_of
 from nightfold.memory.wording import clipped, counted, listed
@@ -20,10 +21,12 @@ _NEVER = ("", "never", "null", "~", "false", "no")
 def temporal_pruning(night: Night) -> Outcome:
     if not night.reaches_slow_wave:
         return Outcome(f"a {night.report.depth} sleep prunes no notes or records", skipped=True)
-    changes, warnings = Changes(), list[str]()
+    changes, warnings, now = Changes(), list[str](), steady_time(night.store, night.now)
+    if now != night.now:
+        warnings.append(f"The date has jumped from {now:%Y-%m-%d}, so nothing newly expires until it has held a week.")
     written_tonight = {change.path for change in night.changes.notes}
     for path, value in survey(night, "expires", _expires).items():
-        if (is_past := _is_past(value, night.now)) is None:
+        if (is_past := _is_past(value, now)) is None:
             warnings.append(
                 f"{uri_of(path)} stays: `expires: {value}` is no date like 2031-03-04 or 2031-03-04T09:15Z."
             )
@@ -36,7 +39,7 @@ def temporal_pruning(night: Night) -> Outcome:
     if changes.notes:
         names = clipped(listed([uri_of(change.path) for change in changes.notes]), 2_000)
         done.append(f"sent {counted(len(changes.notes), 'expired note')} to the trash: {names}")
-    if not night.report.dry_run and (dropped := drop_old_records(night.store, night.now)):
+    if not night.report.dry_run and (dropped := drop_old_records(night.store, now)):
         done.append(f"dropped {counted(dropped, 'old record')}")
     summary = "; ".join(done) or "nothing has expired"
     return Outcome(summary, changes, {"warnings": night.report.warnings + warnings}, skipped=not done)

@@ -122,4 +122,11 @@ MIGRATIONS = {
             reason TEXT NOT NULL
         );
     """,
+    "m004_speakers_leave_with_their_passages": """
+        CREATE INDEX passages_by_speaker ON passages (speaker) WHERE speaker != '';
+        DELETE FROM speakers WHERE speaker NOT IN (SELECT speaker FROM passages WHERE speaker != '');
+        CREATE TRIGGER speaker_leaves AFTER DELETE ON passages
+        WHEN old.speaker != '' AND NOT EXISTS (SELECT 1 FROM passages WHERE speaker = old.speaker AND speaker != '')
+        BEGIN DELETE FROM speakers WHERE speaker = old.speaker; END;
+    """,
 }

@@ -7,6 +7,7 @@ A small file is searched exactly. A large one has codes beside it, which pick th
 
 from __future__ import annotations
 
+import logging
 import os
 import secrets
 import sqlite3
@@ -23,6 +24,8 @@ from nightfold.memory.index.codes import CodeFile, Codes
 from nightfold.memory.index.scanning import Ids, Mask, Rows, scan, widen
 from nightfold.memory.progress import Progress, silent
 
+_log = logging.getLogger(__name__)
+_LONGEST = 1.1  # No row is longer than 1, but for rounding.
 EXACT_ROWS = 8_192  # So many are scanned in under a millisecond.
 _SHORTLIST_LEAST, _SHORTLIST_SHARE, _SHORTLIST_PER_RESULT = 2_000, 0.005, 8
 # Codes are built again when rows without one, or codes of deleted rows, pass these limits.
@@ -65,7 +68,10 @@ class VectorFile:
         if not codes or codes.vectors != path:
             rows, codes = _NO_FILE[0], CodeFile(path, record["width"])
         if len(rows) != record["last_id"] + 1:
-            rows = np.asarray(np.memmap(path, np.float16, "r", shape=(record["last_id"] + 1, record["width"])))
+            try:
+                rows = np.asarray(np.memmap(path, np.float16, "r", shape=(record["last_id"] + 1, record["width"])))
+            except FileNotFoundError:  # A rebuild removed it just now.
+                return _NO_FILE
             self._mapped = (rows, codes)
         return rows, codes
 
@@ -112,6 +118,24 @@ class VectorFile:
         """Every row goes back to the backlog. The next append removes the old file."""
         self._db.execute("DELETE FROM vector_files WHERE source = ? AND model = ?", (self.source, self._model))
 
+    def close(self) -> None:
+        """Lets go of the mapping, since Windows can neither move nor delete a mapped file."""
+        self._mapped = _NO_FILE
+
+    def is_sound(self, numbers: Vectors, scale: float = 1.0) -> bool:
+        """Whether rows, or their products with a vector of length `scale`, could have come from a model.
+
+        If not, the file is removed, which a reader can do without a lock, and everything is embedded again.
+        """
+        if not numbers.size or (numbers.max() <= _LONGEST * scale and numbers.min() >= -_LONGEST * scale):
+            return True
+        if codes := self._mapped[1]:
+            self.close()
+            with suppress(OSError):
+                codes.vectors.unlink()
+                _log.warning("%s was damaged, and is made again from the notes.", codes.vectors)
+        return False
+
     def has_damaged_codes(self) -> bool:
         matrix, codes = self._map()
         return bool(codes and len(matrix) > EXACT_ROWS and codes.is_damaged())
@@ -135,11 +159,12 @@ class VectorFile:
         """Zeros for an id that is not embedded yet."""
         matrix, wanted = self.matrix(), np.asarray(ids, dtype=np.int64)
         if (there := wanted < len(matrix)).all() and len(wanted):
-            return widen(matrix.take(wanted, axis=0))
-        vectors = np.zeros((len(wanted), width), np.float32)
-        if there.any():
-            vectors[there] = widen(matrix[wanted[there]])
-        return vectors
+            vectors = widen(matrix.take(wanted, axis=0))
+        else:
+            vectors = np.zeros((len(wanted), width), np.float32)
+            if there.any():
+                vectors[there] = widen(matrix[wanted[there]])
+        return vectors if self.is_sound(vectors) else np.zeros_like(vectors)
 
     def nearest(self, query: Vectors, count: int, among: Ids | None = None) -> tuple[Ids, Vectors]:
         """The existing ids with the highest positive cosine and their exact cosines, best first."""
@@ -154,6 +179,8 @@ class VectorFile:
         asked = count + count // 4 + 8
         while True:
             ids, cosines = _search(matrix, codes, query, asked, allowed)
+            if not self.is_sound(cosines, float(np.linalg.norm(query))):
+                return ids[:0], cosines[:0]
             alive = self._existing(ids)
             if len(alive) >= count or len(ids) < asked:
                 return ids[alive[:count]], cosines[alive[:count]]

@@ -147,7 +147,7 @@ class Watcher:
             debug=False,
             ignore_permission_denied=False,  # It would also hide that the watches have run out.
         ):
-            paths = (Path(path).relative_to(root).parts for _, path in changes)
+            paths = (Path(path).parts[len(root.parts) :] for _, path in changes)  # macOS may respell the root.
             yield {"/".join(parts) for parts in paths if not any(part.startswith(".") for part in parts)}
 
     def _relist(self, places: set[str]) -> bool:

@@ -63,7 +63,8 @@ def likely_partners(profiles: Profiles, note: int, learned: dict[str, Weights]) 
         return []
     features = measure(profiles, region)
     chances = shares(odds(features, current_weights(learned, profile_of(features))))
-    return [(region.candidates[row], float(chances[row])) for row in np.argsort(-chances, kind="stable")]
+    partners = zip(region.candidates, map(float, chances), strict=True)
+    return sorted(partners, key=lambda partner: (-round(partner[1], 6), partner[0].path))
 
 
 def reasons(profiles: Profiles, source: Profile, other: Profile) -> list[str]:
@@ -86,15 +87,17 @@ def shared_neighbours(profiles: Profiles, source: Profile, other: Profile) -> li
     """The least crowded first."""
     here, there = profiles.links.neighbours([source.id, other.id])
     nodes = sorted(here & there)[-4 * _NAMED :]
-    shared = [node for _, node in sorted(zip(map(len, profiles.links.neighbours(nodes)), nodes, strict=True))]
-    name = "SELECT title FROM notes WHERE id = ?1 UNION ALL SELECT spelling FROM concepts WHERE id = -?1"
-    return [f"[[{profiles.store.index.value(name, (node,))}]]" for node in shared[:_NAMED]]
+    query = "SELECT title FROM notes WHERE id = ?1 UNION ALL SELECT spelling FROM concepts WHERE id = -?1"
+    names = (profiles.store.index.value(query, (node,)) or "" for node in nodes)
+    crowds = zip(map(len, profiles.links.neighbours(nodes)), names, strict=True)
+    return [f"[[{name}]]" for _, name in sorted(crowds)[:_NAMED]]
 
 
 def _shared_words(profiles: Profiles, source: Profile, other: Profile) -> list[str]:
     terms, here, there = np.intersect1d(source.terms, other.terms, assume_unique=True, return_indices=True)
     weights = source.frequencies[here] * other.frequencies[there] * profiles.rarity(terms) ** 2
-    best = terms[np.argsort(-weights, kind="stable")[: 4 * _NAMED]].tolist()
+    best = np.argsort(-weights, kind="stable")[: 4 * _NAMED]
     query = "SELECT word FROM json_each(?) AS wanted CROSS JOIN terms ON terms.id = value ORDER BY wanted.key"
-    words = profiles.store.index.column(query, (as_json(best),))
+    spellings = profiles.store.index.column(query, (as_json(terms[best].tolist()),))
+    words = [word for _, word in sorted(zip(-weights[best], spellings, strict=True))]
     return [f'"{word}"' for word in words if word.isalpha() and word not in STOP_WORDS][:_NAMED]

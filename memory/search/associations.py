@@ -36,7 +36,7 @@ def _is_word(word: str) -> bool:
 
 def embed_vocabulary(store: Store, embedder: Embedder, progress: Progress) -> int:
     """Give a vector to each word that has none, and return how many."""
-    file, done = store.word_vectors, 0
+    file, done, generation = store.word_vectors, 0, store.index.generation
     total = store.index.value("SELECT count(*) FROM terms WHERE id > ?", (file.last_id,))
     while rows := store.index.rows(
         "SELECT id, word FROM terms WHERE id > ? ORDER BY id LIMIT ?", (file.last_id, _CHUNK)
@@ -45,7 +45,10 @@ def embed_vocabulary(store: Store, embedder: Embedder, progress: Progress) -> in
         embedded = embedder.embed([rows[index]["word"] for index in wanted])
         vectors = np.zeros((len(rows), embedded.shape[1]), np.float32)
         vectors[wanted] = embedded
-        file.append([row["id"] for row in rows], vectors)
+        with store.index.transaction():
+            if store.index.generation != generation:  # These ids belong to other words now.
+                break
+            file.append([row["id"] for row in rows], vectors)
         done += len(rows)
         progress("Learning words", done, max(done, total))
     return done
@@ -80,9 +83,15 @@ def associate(store: Store, embedder: Embedder, reading: Reading, pool: Pool) ->
 def _centred_cosines(store: Store, term_ids: Column, asked: Vectors, centre: Vectors) -> Column:
     """Rows are unit vectors or zeros, so the centre can be taken out of the products and not of every row."""
     matrix, against = store.word_vectors.matrix(), np.ascontiguousarray(np.vstack([asked, centre]).T)
+    nothing = np.zeros((len(term_ids), len(asked)), np.float32)
+    if not len(matrix):  # Found damaged a moment ago.
+        return nothing
     rows = np.where(term_ids < len(matrix), term_ids, 0)  # No word has the id 0, so that row is zeros.
     chunks = np.array_split(rows, len(rows) // _CACHED_ROWS + 1)
-    products = np.vstack([widen(matrix.take(chunk, axis=0)) @ against for chunk in chunks])
+    with np.errstate(invalid="ignore"):
+        products = np.vstack([widen(matrix.take(chunk, axis=0)) @ against for chunk in chunks])
+    if not store.word_vectors.is_sound(products):
+        return nothing
     on_centre, asked_on_centre, square = products[:, -1:], asked @ centre, centre @ centre
     lengths = np.sqrt((1 - 2 * on_centre + square) * (1 - 2 * asked_on_centre + square)) + 1e-6
     cosines: Column = (products[:, :-1] - on_centre - asked_on_centre + square) / lengths

@@ -25,6 +25,7 @@ from nightfold.memory.store import Store
 
 ODDS_PER_SCORE = 25.0  # The weights are log-odds. Dividing by this puts a very good match near 1.
 TIE_BREAK_ODDS = 0.1  # The most that freshness and use can add: too little to pass a better match.
+_PLACE_ODDS = 1e-10  # Too little to show in any score.
 
 Weights = dict[str, list[float]]  # For each signal: its weight in notes and agents' sessions, and in people's talk.
 
@@ -105,6 +106,9 @@ def rank_passages(store: Store, embedder: Embedder | None, query: Query, pins: P
     paths = dict(map(tuple, store.index.execute(notes, (as_json({*pool.notes.tolist()}),))))
     freshness = decay_weights(store, paths.values()) | dict.fromkeys(pins, 1.0)
     parts["freshness"] = TIE_BREAK_ODDS * np.array([freshness[paths[note]] for note in pool.notes.tolist()])
+    # Equal passages go by their paths. By id, they would change places when the index is rebuilt.
+    places = {note: place for place, note in enumerate(sorted(paths, key=paths.__getitem__))}
+    parts["freshness"] -= _PLACE_ODDS * np.array([places[note] for note in pool.notes.tolist()])
     if (asked := asked_before(store, query.text, pool, paths)) is not None:
         parts["asked_before"] = asked
     if lifts:

@@ -24,6 +24,7 @@ VIEWS = [
     " FROM links JOIN notes n ON n.id = note_id",
     "SELECT path, name FROM blocks JOIN notes ON id = note_id",
     "SELECT * FROM totals",
+    "SELECT * FROM speakers",
     "SELECT stem, (SELECT count(*) FROM passage_terms(CAST(terms.id AS TEXT))) AS n FROM terms WHERE n",
     f"SELECT n.path, position, c.path, c.line FROM {PASSAGES} JOIN citations c ON passage_id = p.id",
     f"SELECT path, position, name, is_link FROM {PASSAGES} JOIN mentions ON passage_id = p.id"
@@ -63,6 +64,45 @@ def test_incremental_sync_equals_a_rebuild(plain, root, put, tmp_path, monkeypat
     with closing(Store(root, settings=NO_MODEL)) as rebuilt:
         assert rebuilt.sync(embed=False).indexed > 0
         assert contents(plain.store) == contents(rebuilt)
+
+
+def answers(service, paths):
+    questions = [*WORDS, "same words", "kiln door", "what did Ana say about clay", "Bo glaze", "hot"]
+    calls = [(tool, {"query": question}) for tool in ("search_memories", "recall") for question in questions]
+    calls += [(tool, {"conceptName": word}) for tool in ("build_context", "visualize") for word in WORDS]
+    calls += [("suggest_links", {"identifier": path}) for path in paths]
+    found = {}
+    for tool, arguments in calls:
+        try:
+            found[tool, *arguments.values()] = service.call(tool, **arguments).text
+        except NightfoldError as error:
+            found[tool, *arguments.values()] = str(error)
+    return found
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("REBUILD_SEEDS", 5))))
+def test_a_rebuilt_index_answers_as_the_incremental_one_did(plain, root, put, seed):
+    chance = random.Random(seed)
+    for _ in range(40):
+        path, other = (f"{chance.choice(['', 'a/'])}{chance.choice(WORDS)}.md" for _ in range(2))
+        text = random_note(chance).replace("Ana", chance.choice(["Ana", "Bo"]))
+        if not (root / path).exists() or (action := chance.randrange(6)) == 0:
+            put(path, text.replace("[[kiln", chance.choice(["[[kiln", "[[Kiln"])))
+            plain.sync(embed=False)
+        elif action == 1:
+            plain.write(chance.choice(WORDS), f"[[{chance.choice(WORDS)}]] Same words.", overwrite=True)
+        elif action == 2:
+            plain.edit(path, chance.choice(["append", "prepend"]), f"The [[{chance.choice(WORDS)}]] door.")
+        elif action == 3 and not (root / other).exists():
+            plain.call("move_memory", source=path, destination=f"./{other}")
+        else:
+            plain.call("delete_memory", identifier=path, confirm=True)
+    paths = sorted(path for path, _ in plain.store.vault.scan())
+    before = answers(plain, paths)
+    plain.sync(rebuild=True)
+    for asked, answer in answers(plain, paths).items():
+        assert answer == before[asked], asked
+    assert sum("memory://" in answer for answer in before.values()) > len(before) / 3
 
 
 def test_a_session_is_found_by_its_new_title(plain, put):
@@ -105,14 +145,11 @@ def test_a_sync_that_was_stopped_carries_on(plain, put):
     assert 0 < report.indexed < report.notes == 150
 
 
-def test_a_damaged_index_is_named_and_deleting_it_loses_nothing(root):
+def test_a_damaged_index_is_made_again_as_it_was(root):
     with Nightfold(root, settings=NO_MODEL) as first:
         first.read(first.write("Kiln", "[[clay]] and [[glaze]]").uri)
         before = contents(first.store)
-    (index := root / ".nightfold/index.db").write_bytes(b"rubbish" * 1000)
-    with pytest.raises(NightfoldError, match=r"index\.db is damaged"):
-        Nightfold(root, settings=NO_MODEL)
-    index.unlink()
+    (root / ".nightfold/index.db").write_bytes(b"rubbish" * 1000)
     with Nightfold(root, settings=NO_MODEL) as second:
         assert second.search("clay").total == 1
         assert contents(second.store) == before

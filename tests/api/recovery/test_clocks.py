@@ -1,0 +1,69 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from nightfold.api import Nightfold
+from nightfold.consolidation.chat import attempts
+from nightfold.consolidation.chat.queue import Message, enqueue
+from nightfold.consolidation.llm import meter
+from nightfold.consolidation.rhythm.pressure import measure_pressure
+from nightfold.consolidation.rhythm.unreplayed import unreplayed
+
+TODAY = datetime.now(UTC)
+YEARS = timedelta(days=3_650)
+HISTORY = ("SELECT a, b FROM edges", "SELECT id FROM concept_uses", "SELECT id FROM runs", "SELECT id FROM queue")
+
+
+@pytest.fixture
+def service(vault, thoughts):
+    """It has slept once, and has history and a note that expires in a month."""
+    with Nightfold(vault, settings={"model": "none", "nli_model": "none"}) as service:
+        (vault / "milk.md").write_text(f"---\nexpires: {TODAY + timedelta(days=30):%Y-%m-%d}\n---\n[[Milk]]")
+        service.read(service.write("Kiln", "[[kiln]] and [[clay]]").uri)
+        service.read("milk")
+        enqueue(service.store, Message("Hello", message_id="first"))
+        attempts.succeed(service.store, attempts.begin(service.store), "Hi", is_recalled=True)
+        attempts.mark_recorded(service.store, "first")
+        service.sleep()
+        yield service
+
+
+def set_clock(service, offset):
+    service.store.clock = lambda: TODAY + offset
+
+
+def history(service):
+    return [{*map(tuple, service.store.state.rows(query))} for query in HISTORY]
+
+
+@pytest.mark.parametrize("jump", [YEARS, -YEARS], ids=["ahead", "back"])
+def test_a_jump_and_its_return_expire_nothing_and_drop_nothing(service, vault, jump):
+    before = history(service)
+    for offset in (jump, jump + timedelta(days=2), timedelta(hours=1)):
+        set_clock(service, offset)
+        assert service.sleep().status == "completed"
+        attempts.drop_old(service.store)
+    assert (vault / "milk.md").exists() and service.search("kiln").hits
+    assert all(old and old <= new for old, new in zip(before, history(service), strict=True))
+
+
+def test_a_date_that_has_held_a_week_is_believed(service, vault):
+    set_clock(service, YEARS)
+    assert "The date has jumped" in service.sleep().warnings[-1]
+    set_clock(service, YEARS + timedelta(days=7))
+    assert service.sleep().trashed == ["memory://milk"]
+
+
+def test_nothing_waits_for_a_date_that_a_wrong_clock_gave(service, thoughts):
+    store = service.store
+    set_clock(service, YEARS)
+    service.sleep()
+    service.call("sequential_thinking", response=thoughts["response"], totalThoughts=2, nextThoughtNeeded=True)
+    assert meter.book(store, "test", "", store.settings.llm_tokens)
+    enqueue(store, Message("Hello again", message_id="second"))
+    attempts.succeed(store, attempts.begin(store), "Hi", is_recalled=True)
+    attempts.postpone_recording(store, "second", "The disk is full.")
+    set_clock(service, timedelta(days=2))
+    assert meter.tokens_spent(store) == 0 and attempts.unrecorded(store)
+    assert unreplayed(store, store.clock()) and measure_pressure(store).due == "standard"
+    assert service.sleep().notes
