@@ -23,6 +23,7 @@ from nightfold.memory.concepts import context
 from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.errors import NightfoldError
 from nightfold.memory.filing import activity, notes
 from nightfold.memory.index.sync import SyncReport
 from nightfold.memory.progress import Progress, silent
@@ -31,10 +32,14 @@ from nightfold.memory.recalls import record_recall
 from nightfold.memory.search.query import HYBRID, Filters, Query
 from nightfold.memory.search.recall import Recollection, recall_passages
 from nightfold.memory.search.results import SearchResults, search_notes
+from nightfold.memory.settings import find_vault
 from nightfold.memory.store import Store
 
 if TYPE_CHECKING:
+    from nightfold.api.backups.restoring import Restored
+    from nightfold.api.backups.saving import Backup
     from nightfold.api.companions import Companions
+    from nightfold.api.doctor import Diagnosis
     from nightfold.api.tools.declare import Reply
     from nightfold.consolidation.manager.manager import Manager
     from nightfold.consolidation.proof.probes import Probe
@@ -317,6 +322,40 @@ class Nightfold:
 
         self.upkeep.catch_up()
         return pin_probe(self.store, query, identifier)
+
+    def backup(self, file: str | Path | None = None, *, force: bool = False, progress: Progress = silent) -> Backup:
+        """To a ZIP file, or a new one in a folder. What could not be read is in `missing`, and is not raised."""
+        from nightfold.api.backups.saving import back_up
+
+        return back_up(self.store, file, force=force, progress=progress)
+
+    @classmethod
+    def restore(
+        cls,
+        file: str | Path,
+        vault: str | Path | None = None,
+        *,
+        force: bool = False,
+        embed: bool = True,
+        progress: Progress = silent,
+    ) -> Restored:
+        """Into a vault that nothing has open. With `force` it need not be empty, and its contents are set aside."""
+        from nightfold.api.backups.restoring import restore_files, unused_assets
+
+        restored = restore_files(Path(file).expanduser(), find_vault(vault), force=force, progress=progress)
+        try:
+            with cls(restored.vault) as service:
+                report = service.sync(embed=embed, progress=progress)
+                return replace(restored, notes=report.notes, warnings=(*report.warnings, *unused_assets(service.store)))
+        except NightfoldError as error:  # The caller must still learn where the files are, old and new.
+            return replace(restored, warnings=(f"Not indexed: {error} Mend that, and run `nightfold sync`.",))
+
+    @staticmethod
+    def doctor(vault: str | Path | None = None) -> Diagnosis:
+        """What is wrong with a vault, and each cure. It changes nothing, and the vault need not open."""
+        from nightfold.api.doctor import diagnose
+
+        return diagnose(find_vault(vault))
 
     @contextmanager
     def _writing(self) -> Iterator[None]:

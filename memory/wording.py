@@ -17,3 +17,9 @@ def clipped(text: str, characters: int) -> str:
     """On one line, and cut at a word if it is too long."""
     flat = " ".join(text.split())
     return flat if len(flat) <= characters else flat[: characters - 1].rsplit(" ", 1)[0] + "…"
+
+
+def sized(size: int) -> str:
+    """A number of bytes, in decimal units."""
+    unit, scale = next((pair for pair in (("GB", 1e9), ("MB", 1e6)) if size >= pair[1]), ("kB", 1e3))
+    return f"{round(size / scale, 1):,g} {unit}"

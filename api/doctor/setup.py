@@ -1,0 +1,144 @@
+"""Checks of the settings, and of what they call for: extras, models, folders and the user's own JSON files."""
+
+from __future__ import annotations
+
+import difflib
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import fields
+from importlib.util import find_spec
+from pathlib import Path
+
+from nightfold.api.discord.door import TOKEN_VARIABLE
+from nightfold.api.doctor.finding import Finding, note, problem
+from nightfold.api.doctor.patient import Patient
+from nightfold.api.failures import explain
+from nightfold.consolidation.chores.source_tree import source_folders
+from nightfold.consolidation.skills.skill import find_skills
+from nightfold.memory.concepts.link_filter import filter_problem
+from nightfold.memory.embedding.loader import NO_MODEL, ModelLoader
+from nightfold.memory.embedding.onnx import is_downloaded
+from nightfold.memory.errors import NightfoldError
+from nightfold.memory.reasoning.assets import KINDS, read_shelf, user_folder
+from nightfold.memory.settings import Settings, ignored_variables, load_settings
+
+_OTHER_VARIABLES = ("VAULT", "STATE_DIR", "DEBUG", "TOKEN", "LLM_KEY", "DISCORD_TOKEN", "WEBHOOK_TOKEN")
+_WITHOUT_MODEL = "Keyword and graph search work. Search by meaning does not, and sleep judges by words alone."
+_WITHOUT = {
+    "model": _WITHOUT_MODEL,
+    "nli_model": "Without it, sleep cannot confirm that one fact has replaced another.",
+    "reranker": "Without it, searches are not reranked.",
+    "study_model": "Without it, study cannot run.",
+}
+
+
+def settings(patient: Patient) -> Iterator[Finding]:
+    try:
+        patient.settings = load_settings(patient.state_folder)
+    except (NightfoldError, OSError) as error:
+        cure = "Correct or remove it: until then the vault does not open, and what the settings need goes unchecked."
+        yield problem("settings", str(explain(error)), cure)
+
+
+def variables(patient: Patient) -> Iterator[Finding]:
+    if ignored := ignored_variables():
+        yield note("maenifold_variables", "These variables of maenifold's have no effect here.", "Unset them.", ignored)
+    known = [*_OTHER_VARIABLES, *(setting.name.upper() for setting in fields(Settings))]
+    given = sorted(name.removeprefix("NIGHTFOLD_") for name in os.environ if name.startswith("NIGHTFOLD_"))
+    unknown = [
+        f"NIGHTFOLD_{name}" + "".join(f": perhaps NIGHTFOLD_{n}" for n in difflib.get_close_matches(name, known, n=1))
+        for name in given
+        if name not in known
+    ]
+    if unknown:
+        yield note("unknown_variables", "These variables name no setting.", "Correct or unset them.", unknown)
+
+
+def extras(patient: Patient) -> Iterator[Finding]:
+    chosen = patient.settings or Settings()
+    for reason, is_wanted, module, extra in (
+        ("llm_url is set", chosen.llm_url, "openai", "llm"),
+        ("executor is temporal", chosen.executor == "temporal", "temporalio", "temporal"),
+        ("study_model is set", chosen.study_model, "peft", "study"),
+        (f"{TOKEN_VARIABLE} is set", os.environ.get(TOKEN_VARIABLE, "").strip(), "discord", "discord"),
+    ):
+        if is_wanted and not find_spec(module):
+            message = f"{reason}, but the {extra} extra is not installed."
+            yield problem("missing_extra", message, f"Run: pip install 'nightfold[{extra}]'")
+
+
+def models(patient: Patient) -> Iterator[Finding]:
+    """A missing model is not fetched. Only the embedding model is loaded, since the others need torch."""
+    for setting, loss in _WITHOUT.items() if patient.settings else ():
+        name = getattr(patient.settings, setting)
+        if name in ("", NO_MODEL):
+            if setting == "model":
+                yield note("no_model", f"The model setting is none. {loss}", "Remove it, and run `nightfold sync`.")
+        elif Path(name).expanduser().is_dir() or is_downloaded(name):
+            yield from _try_model(name) if setting == "model" else ()
+        elif Path(name).is_absolute() or name.startswith(("~", ".")):
+            yield problem("no_model", f"{setting} names {name}, which is no folder. {loss}", "Correct the setting.")
+        elif setting == "model":
+            cure = "Run `nightfold sync` while online, or set `model` to a local folder."
+            yield problem("no_model", f"The model {name} is not downloaded. {loss}", cure)
+        else:
+            cure = f"It is fetched when first needed. For a machine that stays offline, set {setting} to a folder."
+            yield note("no_model", f"The {setting} {name} is not downloaded. {loss}", cure)
+
+
+def _try_model(name: str) -> Iterator[Finding]:
+    with closing(ModelLoader(name)) as loader:
+        if not loader.wait():
+            cure = "Check the setting. If its files are damaged, delete them, and `nightfold sync` fetches them again."
+            yield problem("no_model", f"{loader.notice} {_WITHOUT_MODEL}", cure)
+
+
+def services(patient: Patient) -> Iterator[Finding]:
+    """Only that their settings are complete. None of them is called."""
+    if not (chosen := patient.settings):
+        return
+    if chosen.llm_url and not chosen.llm_model:
+        yield problem("llm", "llm_url is set without llm_model, so the LLM is never asked.", "Name its model there.")
+    if os.environ.get(TOKEN_VARIABLE, "").strip() and not chosen.discord_users:
+        message = f"{TOKEN_VARIABLE} is set without discord_users, so the bot answers nobody."
+        yield problem("discord", message, "Put your Discord user id in discord_users.")
+
+
+def disabled_names(patient: Patient) -> Iterator[Finding]:
+    store = patient.store
+    if not (store.settings.disabled_steps or store.settings.disabled_tasks):
+        return
+    from nightfold.consolidation.recipe import RECIPE  # Slow to import.
+    from nightfold.consolidation.tasks.by_hand import enabled_tasks
+
+    optional = dict.fromkeys(step.__name__ for step in RECIPE if step.__name__ != "wal_journal")
+    if wrong := [name for name in store.settings.disabled_steps if name not in optional]:
+        message = "disabled_steps names what cannot be switched off, so every sleep is refused."
+        yield problem("disabled_steps", message, f"Use only these: {', '.join(optional)}.", wrong)
+    try:
+        enabled_tasks(store)
+    except NightfoldError as error:
+        yield problem("disabled_tasks", str(error), "Correct the name, or remove it.")
+
+
+def named_folders(patient: Patient) -> Iterator[Finding]:
+    store = patient.store
+    skills, skipped = find_skills(store)
+    if skipped:
+        yield problem("skills", "Some skills cannot be read.", "Mend them, or correct skills_dirs.", skipped)
+    elif store.settings.skills_dirs and not skills:
+        yield problem("skills", "No folder of skills_dirs holds a SKILL.md.", "Correct skills_dirs, or remove it.")
+    try:
+        source_folders(store)
+    except NightfoldError as error:
+        yield problem("source_dirs", str(error), "Correct source_dirs. A relative folder starts from the vault.")
+
+
+def own_files(patient: Patient) -> Iterator[Finding]:
+    if broken := filter_problem(patient.store):
+        yield problem("link_filter", broken, "Correct the file, or delete it.")
+    folder = user_folder(patient.store)
+    folder = patient.state_folder / folder.name if folder.parent == patient.scratch else folder
+    if skipped := [warning for kind in KINDS for warning in read_shelf(folder, kind).warnings]:
+        yield problem("assets", "Some of your workflows or roles cannot be used.", "Correct their JSON.", skipped)
