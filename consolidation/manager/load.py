@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,10 +40,11 @@ def _busy_seconds() -> dict[int, float]:
         core: sum(seconds for kind, seconds in spent._asdict().items() if kind not in _NOT_BUSY + _COUNTED_TWICE)
         for core, spent in enumerate(psutil.cpu_times(percpu=True))
     }
-    with suppress(AttributeError, psutil.Error):  # macOS has no affinity.
-        allowed = set(psutil.Process().cpu_affinity())
-        if allowed <= busy.keys():  # Some containers number their cores anew.
-            return {core: busy[core] for core in allowed}
+    if sys.platform != "darwin":  # macOS has no affinity.
+        with suppress(AttributeError, psutil.Error):  # Nor have some of the BSDs.
+            allowed = set(psutil.Process().cpu_affinity())
+            if allowed <= busy.keys():  # Some containers number their cores anew.
+                return {core: busy[core] for core in allowed}
     return busy
 
 

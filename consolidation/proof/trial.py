@@ -109,6 +109,7 @@ def open_trial(night: Night, embedder: Embedder | None, *, with_notes: bool) -> 
         else:
             held.enter_context(index.snapshot())
         trial = Trial(night, embedder, index, held.enter_context(closing(_TrialState(store.state.path))))
+        held.callback(trial.store.passage_vectors.close)
         if with_notes:
             trial.embed_backlog()  # What was written awake during the sleep must not count as its change.
         yield trial

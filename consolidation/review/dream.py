@@ -16,6 +16,7 @@ from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
 from nightfold.memory.vault import SCHEME, path_of
@@ -45,7 +46,7 @@ def lapsed(night: Night) -> list[str]:
         for key, stored in night.all_learned(PROPOSALS).items()
         if stored["kind"] == DREAM and stored["run_id"] != night.report.run_id
     ]
-    oldest = iso(night.now - _PATIENCE)
+    oldest = iso(steady_time(night.store, night.now) - _PATIENCE)
     ranked = enumerate(sorted(dreams, reverse=True))
     return [key for rank, (created, key) in ranked if created < oldest or rank >= _MOST_CARRIED_OVER]
 

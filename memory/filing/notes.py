@@ -13,10 +13,12 @@ from nightfold.memory.file_names import as_on_disk
 from nightfold.memory.files import Encoding, checksum
 from nightfold.memory.filing.lookup import resolve
 from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
+from nightfold.memory.filing.trash import keep_in_trash
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.editing import edit_body
 from nightfold.memory.markdown.markup import Observation
 from nightfold.memory.markdown.note import AGENT, parse_note
+from nightfold.memory.recovery.faults import unless_unwritable
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso, parse_time
 from nightfold.memory.vault import MAX_NOTE_BYTES, stem_of, uri_of
@@ -64,7 +66,7 @@ def write_note(
                     f"{uri_of(path)} has this title. Add to it with edit_memory, or pass overwrite to replace it."
                 )
             created = frontmatter.parse(store.vault.read(path).text).text("created") or created
-            store.state.put_in_trash(path, old, now)
+            keep_in_trash(store, path, old)
         fields = {"title": title, "permalink": stem_of(path), "type": AGENT, "status": "saved"}
         header = frontmatter.render({**fields, "created": created, "modified": iso(now), "tags": list(tags)})
         heading = "" if content.lstrip().startswith("# ") else f"# {title}\n\n"
@@ -126,7 +128,7 @@ def peek_note(store: Store, identifier: str) -> Memory:
 
 def read_note(store: Store, identifier: str) -> Memory:
     memory = peek_note(store, identifier)
-    with store.state.transaction():
+    with unless_unwritable(), store.state.transaction():
         store.state.record_access(memory.path, store.clock())
         store.state.record_concept_use(list(memory.concepts[:_CONCEPTS_PER_USE]), store.clock())
     return memory
