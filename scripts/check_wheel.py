@@ -1,0 +1,107 @@
+"""Builds the wheel by way of the sdist, installs it outside the checkout, and runs it.
+
+It borrows the dependencies of the Python that runs it. Given the path of an installed `nightfold`, it only runs that.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import anyio
+import httpx
+from mcp import ClientSession, StdioServerParameters, stdio_client
+
+ROOT = Path(__file__).resolve().parent.parent
+SHIPPED = ("api/", "consolidation/", "data/", "graph/", "memory/")
+SECONDS = 120
+
+
+def run(*command: str | Path) -> str:
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=SECONDS)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def expect(words: str, text: str) -> None:
+    if words not in text:
+        sys.exit(f"Expected {words!r} in:\n{text}")
+
+
+def build_wheel(scratch: Path) -> Path:
+    """From a copy of the tracked files, since setuptools would also pack what an earlier build left."""
+    tracked = [name for name in run("git", "-C", ROOT, "ls-files", "-z").split("\0") if (ROOT / name).is_file()]
+    for name in tracked:
+        (copy := scratch / "source" / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(ROOT / name, copy)
+    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", scratch, scratch / "source")
+    (wheel,) = scratch.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    if packed != (wanted := {f"nightfold/{name}" for name in tracked if name.startswith(SHIPPED)}):
+        sys.exit(f"The wheel lacks {sorted(wanted - packed)}, and should not hold {sorted(packed - wanted)}.")
+    return wheel
+
+
+def install(wheel: Path, home: Path) -> Path:
+    venv.create(home, symlinks=os.name != "nt")
+    paths = sysconfig.get_paths("venv", {"base": str(home), "platbase": str(home)})
+    run(sys.executable, "-m", "pip", "--python", home, "install", "--no-index", "--no-deps", "--no-compile", wheel)
+    # Python reads no .pth file in a folder that is added like this, so the editable install stays out of sight.
+    Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"), "utf-8")
+    return Path(paths["scripts"], "nightfold")
+
+
+async def check_mcp(program: Path) -> None:
+    server = StdioServerParameters(command=str(program), args=["mcp"], env=dict(os.environ))
+    with anyio.fail_after(SECONDS):
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            found = await session.call_tool("search_memories", {"query": "refund requests"})
+    expect("memory://billing/refund-requests", str(found.content))
+
+
+def check_pages(program: Path) -> None:
+    with subprocess.Popen([program, "serve", "--port", "0"], stderr=subprocess.PIPE, encoding="utf-8") as server:
+        try:
+            found = next(filter(None, (re.search(r"^Serving .* at (http://\S+)", line) for line in server.stderr)))
+            with httpx.Client(
+                base_url=found[1], headers={"Accept": "text/html"}, trust_env=False, timeout=SECONDS
+            ) as web:
+                expect("/static/style.css", web.get("/").raise_for_status().text)
+                expect("text/css", web.get("/static/style.css").raise_for_status().headers["Content-Type"])
+        finally:
+            server.terminate()
+
+
+def check_program(program: Path, scratch: Path) -> None:
+    for name in [name for name in os.environ if name.startswith(("NIGHTFOLD_", "PYTHONPATH"))]:
+        del os.environ[name]
+    os.environ["TMPDIR"] = str(scratch)  # Where the demo leaves its vault.
+    expect("demo", run(program, "--help"))  # It imports every command.
+    expect("from memory://", run(program, "demo"))
+    (vault,) = scratch.glob("nightfold-demo-*")
+    os.environ["NIGHTFOLD_VAULT"] = str(vault)
+    anyio.run(check_mcp, program)
+    check_pages(program)
+
+
+def main() -> None:
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        program = Path(sys.argv[1]).absolute() if sys.argv[1:] else install(build_wheel(scratch), scratch / "venv")
+        check_program(program, scratch)
+    print("The installed program runs its demo, and serves MCP and its pages.")
+
+
+if __name__ == "__main__":
+    main()
