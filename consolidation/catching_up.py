@@ -9,6 +9,7 @@ from nightfold.consolidation.night import Night
 def catch_up(night: Night, *, embed: bool = True) -> None:
     store, report = night.store, night.report
     finish_commits(store)
+    night.generation = store.generation
     report.warnings += store.sync(embed=False, progress=night.progress).warnings
     if embed:
         night.embed_backlog()

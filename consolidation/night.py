@@ -122,6 +122,7 @@ class Night:
         self.scratch: dict[str, Any] = {}  # Caches that a step keeps for its next cycle, while no note changes.
         self.vectors: dict[str, Vectors] = {}  # By text: what the gate has embedded.
         self.cycle, self.step = 1, ""
+        self.generation: tuple[int, int] | None = None  # Of the databases that the steps have read.
         self.waking_changes = 0  # Those committed since the run began that the steps have seen.
         self.overtakings = 0  # How often a further one has made them start over.
         self._progress = progress

@@ -11,7 +11,7 @@ import re
 import secrets
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,8 +68,8 @@ def checksum(text: str) -> str:
     return base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def write_atomic(path: Path, data: bytes) -> None:
-    """Readers, and a crash at any moment, see the old content or the new, never a mixture."""
+def write_atomic(path: Path, data: bytes, last_check: Callable[[], None] = lambda: None) -> None:
+    """Readers, and a crash at any moment, see the old content or the new. `last_check` may raise to keep the old."""
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
@@ -79,6 +79,7 @@ def write_atomic(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
+        last_check()
         patiently(lambda: scratch.replace(path))
     except BaseException:
         with suppress(OSError):

@@ -93,7 +93,7 @@ class Scheduler:
             finally:
                 self._lock.release()
             self._mend()
-        elif not turn.process.is_pausing and self._now() - turn.started >= self._store.settings.task_seconds:
+        elif not turn.process.is_pausing and abs(self._now() - turn.started) >= self._store.settings.task_seconds:
             turn.timed_out = True
             turn.process.pause()
 
