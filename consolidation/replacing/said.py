@@ -23,6 +23,7 @@ from nightfold.memory.vault import uri_of
 
 KINDS = (*SESSION_KINDS, AGENT)
 _NEAREST = 24  # Passages.
+_COMMON = 500  # Passages with a phrase's rarest word.
 _PASSAGE = """SELECT path, kind, position, line, speaker, coalesce(time, modified), modified, text
               FROM passages JOIN notes ON notes.id = note_id WHERE passages.id = ?"""
 
@@ -94,18 +95,25 @@ class Sayings:
 
     def matching(self, phrases: Sequence[str]) -> Iterator[Said]:
         """From the passages that have all the words of any phrase."""
-        index = self._store.index
-        groups = (look_up(index, query_words(phrase)) for phrase in phrases)
-        match = " OR ".join(f"({' '.join(str(t.id) for t in g)})" for g in groups if g and all(t.id for t in g))
-        if match and match not in self._matches:
-            self._matches[match] = index.column(
+        groups = (look_up(self._store.index, query_words(phrase)) for phrase in phrases)
+        rare, common = list[str](), list[str]()
+        for terms in (terms for terms in groups if terms and all(term.id for term in terms)):
+            is_common = min(term.passages for term in terms) > _COMMON
+            (common if is_common else rare).append(f"({' '.join(str(term.id) for term in terms)})")
+        # Asked apart, the many passages with a common phrase are ranked once, and not again for each sentence.
+        passages = [passage for part in (rare, common) if part for passage in self._best(" OR ".join(part))]
+        return (said for passage in dict.fromkeys(passages) for said in self.in_passage(passage))
+
+    def _best(self, match: str) -> list[int]:
+        if match not in self._matches:
+            self._matches[match] = self._store.index.column(
                 f"""SELECT passages.id FROM passage_terms CROSS JOIN passages ON passages.id = passage_terms.rowid
                     CROSS JOIN notes ON notes.id = note_id
                     WHERE passage_terms MATCH ? AND NOT is_statement AND kind IN {KINDS}
                     ORDER BY bm25(passage_terms), time DESC, path LIMIT ?""",
                 (f"terms: ({match})", _NEAREST),
             )
-        return (said for passage in self._matches.get(match, ()) for said in self.in_passage(passage))
+        return self._matches[match]
 
     def may_compare(self, first: Said, second: Said) -> bool:
         """Each project has its own "the cache"."""

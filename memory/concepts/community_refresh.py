@@ -27,6 +27,7 @@ from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import write_atomic
 from nightfold.memory.index import schema
 from nightfold.memory.priority import lower_priority
+from nightfold.memory.recovery.faults import unless_unwritable
 from nightfold.memory.state import State
 from nightfold.memory.store import Store
 
@@ -47,7 +48,8 @@ def prepare_communities(store: Store, *, background: bool) -> str | None:
     """
     last, size = _last(store), _size(store.index)
     if size <= (_SMALL if last else _MODEST):
-        refresh_communities(store)
+        with unless_unwritable():  # The last result then serves.
+            refresh_communities(store)
         return None
     if background and time.monotonic() >= _not_before.get(store, 0.0):
         _not_before[store] = math.inf
