@@ -20,6 +20,7 @@ from nightfold.consolidation.chat.webhook import Webhook
 from nightfold.consolidation.llm.answering import llm_answer
 from nightfold.consolidation.llm.client import open_llm
 from nightfold.consolidation.manager import board
+from nightfold.consolidation.manager.signals import note_activity
 from nightfold.consolidation.resuming.prime import read_prime
 from nightfold.memory.errors import InvalidInput, NightfoldError
 from nightfold.memory.progress import Paused
@@ -106,7 +107,7 @@ class Answerer:
             return
         given.remember(self._store, entry, answer, cited)
         attempts.succeed(self._store, entry, answer, is_recalled=not self._webhook)
-        board.note_activity(self._store)
+        note_activity(self._store)
         waited = (self._store.clock() - entry.arrived).total_seconds()
         _log.info("Answered a message", extra={**about, "seconds": round(waited, 3)})
 

@@ -15,7 +15,8 @@ from nightfold.api.redaction import scrubbed, shown_settings
 from nightfold.consolidation.chat.queue import queue_depth
 from nightfold.consolidation.llm.meter import tokens_spent
 from nightfold.consolidation.llm.setbacks import outage
-from nightfold.consolidation.manager.board import last_activity, read_status, servers
+from nightfold.consolidation.manager.board import read_status, servers
+from nightfold.consolidation.manager.signals import last_activity
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.resuming.prime import prime_path, prime_written
 from nightfold.consolidation.review.inbox import waiting

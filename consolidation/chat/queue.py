@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from nightfold.consolidation.manager import board
+from nightfold.consolidation.manager.signals import note_activity
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
 from nightfold.memory.store import Store
 from nightfold.memory.times import now
@@ -72,7 +72,7 @@ def enqueue(store: Store, message: Message) -> Enqueued:
             (message.message_id, message.source, message.priority, store.clock().timestamp(), body),
         )
         store.state.tally("messages", "queued")
-    board.signal_wake(store)
+    note_activity(store)
     return Enqueued(True, message.message_id)
 
 
@@ -171,7 +171,7 @@ def retry(store: Store, message_id: str) -> Entry:
             (WAITING, message_id),
         )
         entry = find_entry(store, message_id)
-    board.signal_wake(store)
+    note_activity(store)
     return entry
 
 

@@ -12,13 +12,10 @@ from concurrent.futures import Future, wait
 
 from nightfold.consolidation.llm import meter, setbacks
 from nightfold.consolidation.llm.endpoint import Endpoint, Failure, llm_key
-from nightfold.consolidation.llm.meter import tokens_spent
 from nightfold.consolidation.llm.prompts import Turns, turns_for
 from nightfold.consolidation.sweeps.attempts import MOST_FAILURES
 from nightfold.memory.secrets import MASK, mask
 from nightfold.memory.store import Store
-
-__all__ = ["Llm", "open_llm", "tokens_spent"]
 
 _log = logging.getLogger(__name__)
 BACK_OFF_SECONDS = (0.5, 2.0)  # Before each further try, unless the server names its own wait.

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from nightfold.consolidation.manager.locks import Roll
-from nightfold.consolidation.manager.signals import call_under_way, last_activity, last_signal, note_activity
+from nightfold.consolidation.manager.signals import last_signal
 from nightfold.consolidation.manager.states import Event, Place, destination
 from nightfold.memory.store import Store
-
-__all__ = ["Status", "call_under_way", "last_activity", "note_activity", "read_status", "signal_wake"]
 
 _log = logging.getLogger(__name__)
 HISTORY = 1_000
@@ -74,11 +72,6 @@ def read_status(store: Store) -> Status:
         seconds_in_state=max(0.0, now - since),
         handoff_id=board.handoff_id if board.place is Place.DREAMING else None,
     )
-
-
-def signal_wake(store: Store) -> None:
-    """The signal stays pending until the state allows waking."""
-    note_activity(store)
 
 
 def move(store: Store, event: Event, cause: str, *, timed: bool = True) -> Place:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from nightfold.consolidation.manager import board
 from nightfold.consolidation.manager.cards import visible_cards
+from nightfold.consolidation.manager.signals import last_activity
 from nightfold.consolidation.resuming.prime import prime_written
 from nightfold.memory.store import Store
 
@@ -23,10 +24,6 @@ def grant_card(store: Store, handoff_id: str | None = None, *, held: str | None 
     return max(roomy, key=free.__getitem__, default=None)
 
 
-def may_use_gpu(store: Store, handoff_id: str | None = None) -> bool:
-    return grant_card(store, handoff_id) is not None
-
-
 def attach_gate(store: Store, handoff_id: str | None = None) -> None:
     """Lets the store's large backlogs ask for a card. Without it they keep to the CPU."""
     store.gpu_gate = lambda held: grant_card(store, handoff_id, held=held)
@@ -39,5 +36,5 @@ def _is_its_turn(status: board.Status, handoff_id: str | None) -> bool:
 
 
 def _prime_is_fresh(store: Store) -> bool:
-    written, active = prime_written(store), board.last_activity(store)
+    written, active = prime_written(store), last_activity(store)
     return written is not None and (active is None or written >= active)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from nightfold.consolidation.manager.board import Board, doze, move, read_board, servers, signal_wake
-from nightfold.consolidation.manager.signals import last_signal
+from nightfold.consolidation.manager.board import Board, doze, move, read_board, servers
+from nightfold.consolidation.manager.signals import last_signal, note_activity
 from nightfold.consolidation.manager.states import Event, IllegalTransition, Place, destination
 from nightfold.memory.errors import Conflict
 from nightfold.memory.store import Store
@@ -30,7 +30,7 @@ def start_sleep(store: Store) -> None:
 
 def wake(store: Store) -> None:
     _live_board(store, Event.WAKE)
-    signal_wake(store)
+    note_activity(store)
 
 
 def shut_down(store: Store) -> None:
@@ -84,5 +84,5 @@ def wait_until(store: Store, condition: Callable[[Board], bool], seconds: float)
 
 def make_way(store: Store) -> None:
     """Stops the night's task for a sleep that someone asked for, which would otherwise find a run under way."""
-    signal_wake(store)
+    note_activity(store)
     wait_until(store, lambda board: board.task is None, _MAKE_WAY_SECONDS)

@@ -18,7 +18,7 @@ _ACTIVITY, _CALLS = "activity", "calls"
 
 
 def note_activity(store: Store) -> None:
-    """Puts off the next sleep, and ends the present one."""
+    """Puts off the next sleep, and ends the present one as soon as the state allows waking."""
     # Of one length, so that it needs no truncating; random, so that it differs whatever the clock does.
     signal = f"{store.clock().timestamp():020.6f} {secrets.token_hex(4)}"
     with suppress(OSError):  # A full disk must not fail a search.

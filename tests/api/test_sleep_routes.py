@@ -4,7 +4,8 @@ from fastapi.testclient import TestClient
 from nightfold.api import Nightfold
 from nightfold.api.rest import create_app
 from nightfold.api.routes import sleep
-from nightfold.consolidation.manager.board import last_activity, read_status
+from nightfold.consolidation.manager.board import read_status
+from nightfold.consolidation.manager.signals import last_activity
 from nightfold.consolidation.tasks.scheduler import Scheduler
 
 SETTINGS = {"model": "none", "busy_percent": 100}

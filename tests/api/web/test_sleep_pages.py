@@ -4,7 +4,7 @@ import re
 import pytest
 
 from nightfold.consolidation.journalling.journal import commit_alone
-from nightfold.consolidation.manager.board import last_activity
+from nightfold.consolidation.manager.signals import last_activity
 from nightfold.consolidation.night import Changes, Outcome
 from nightfold.consolidation.report import Recall, Report, StepReport, Superseded
 from nightfold.consolidation.review import inbox

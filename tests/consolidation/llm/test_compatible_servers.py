@@ -2,7 +2,8 @@
 
 import pytest
 
-from nightfold.consolidation.llm.client import Llm, open_llm, tokens_spent
+from nightfold.consolidation.llm.client import Llm, open_llm
+from nightfold.consolidation.llm.meter import tokens_spent
 from nightfold.consolidation.llm.rewrites import _FINISHED
 
 THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}

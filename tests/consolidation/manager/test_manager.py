@@ -2,9 +2,11 @@ import threading
 
 import pytest
 
+from nightfold.consolidation.chat import queue
 from nightfold.consolidation.chat.queue import Message, enqueue
 from nightfold.consolidation.manager import board, requests
 from nightfold.consolidation.manager.load import Load
+from nightfold.consolidation.manager.signals import call_under_way
 from nightfold.consolidation.manager.ticker import Ticker
 from nightfold.consolidation.resuming.prime import prime_written
 from nightfold.memory.errors import Conflict
@@ -35,7 +37,7 @@ def test_it_sleeps_five_minutes_after_the_last_call_and_a_poll_is_not_one(house)
 
 
 def test_a_call_under_way_keeps_it_awake(house):
-    with board.call_under_way(house.store):
+    with call_under_way(house.store):
         assert house.wait(2_000, step=100) == "active"
     assert house.wait(200, step=100) == "active"
     assert house.wait(100, step=100) == "asleep"
@@ -66,7 +68,7 @@ def test_a_message_while_prime_is_being_written_returns_it_to_active(house):
 
 
 def test_a_message_wakes_it_even_if_its_signal_was_lost(asleep, monkeypatch):
-    monkeypatch.setattr(board, "signal_wake", lambda store: None)
+    monkeypatch.setattr(queue, "note_activity", lambda store: None)
     enqueue(asleep.store, Message("Hello?"))
     assert asleep.wait(0) == "active"
 

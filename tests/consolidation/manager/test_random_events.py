@@ -188,12 +188,12 @@ class Events(RuleBasedStateMachine):
     @invariant()
     def the_gate_keeps_its_rule(self):
         status, has_room = self.house.status, self.card.free > 1_024
-        if gpu.may_use_gpu(self.store):
+        if gpu.grant_card(self.store):
             assert (status.state, status.phase) == ("asleep", None)
             assert self.prime_is_fresh and has_room and self.house.servers
             self.seen.add("gate for tasks")
         for handoff in HANDOFFS:
-            if gpu.may_use_gpu(self.store, handoff):
+            if gpu.grant_card(self.store, handoff):
                 assert (status.state, handoff, has_room) == ("dreaming", self.asked_for_gpu, True)
                 self.seen.add("gate for study")
 

@@ -11,9 +11,10 @@ import pynvml
 import pytest
 
 from nightfold.consolidation.manager import board, cards
-from nightfold.consolidation.manager.gpu import attach_gate, grant_card, may_use_gpu
+from nightfold.consolidation.manager.gpu import attach_gate, grant_card
 from nightfold.consolidation.manager.kin import Kin
 from nightfold.consolidation.manager.load import LoadProbe
+from nightfold.consolidation.manager.signals import note_activity
 from nightfold.consolidation.manager.states import Place
 from nightfold.consolidation.resuming.prime import write_prime
 from nightfold.memory.embedding import child, heavy, loader
@@ -102,9 +103,9 @@ def children(monkeypatch):
 @pytest.mark.parametrize("place", Place)
 def test_the_gate_opens_only_asleep_or_for_the_holder_of_the_handoff(store, children, place):
     put_in(store, place)
-    assert may_use_gpu(store) == (place is Place.ASLEEP)
-    assert may_use_gpu(store, "study") == (place is Place.DREAMING)
-    assert not may_use_gpu(store, "another")
+    assert bool(grant_card(store)) == (place is Place.ASLEEP)
+    assert bool(grant_card(store, "study")) == (place is Place.DREAMING)
+    assert not grant_card(store, "another")
     assert store.sync().embedded == 6
     assert children.work() == [("GPU-bb" if place is Place.ASLEEP else "", 6)]
 
@@ -112,18 +113,18 @@ def test_the_gate_opens_only_asleep_or_for_the_holder_of_the_handoff(store, chil
 def test_activity_since_prime_was_written_shuts_the_gate(store):
     put_in(store, Place.DREAMING)
     store.clock.advance(seconds=1)
-    board.note_activity(store)
-    assert not may_use_gpu(store, "study")
+    note_activity(store)
+    assert not grant_card(store, "study")
     write_prime(store, "dreaming")
-    assert may_use_gpu(store, "study")
+    assert grant_card(store, "study")
     for file in store.vault.root.rglob("prime*.md"):
         file.unlink()
-    assert not may_use_gpu(store, "study")
+    assert not grant_card(store, "study")
 
 
 def test_a_job_needs_room_to_start_but_not_to_go_on(store, driver):
     driver[0].free = driver[1].free = 1023
-    assert not may_use_gpu(store)
+    assert not grant_card(store)
     assert grant_card(store, held="GPU-aa") == "GPU-aa"
 
 
@@ -136,11 +137,11 @@ def test_cards_that_the_owner_has_hidden_are_left_alone(store, monkeypatch, visi
 @pytest.mark.parametrize("call", ["Init", "DeviceGetCount", "DeviceGetHandleByIndex"])
 def test_without_a_working_driver_there_is_no_card_and_no_figure(store, monkeypatch, call):
     monkeypatch.setattr(pynvml, f"nvml{call}", refuse(pynvml.NVML_ERROR_DRIVER_NOT_LOADED))
-    assert not may_use_gpu(store)
+    assert not grant_card(store)
     assert LoadProbe().sample().gpu_percent is None
 
 
-@pytest.mark.parametrize("event", [board.signal_wake, lambda store: put_in(store, Place.DREAMING)])
+@pytest.mark.parametrize("event", [note_activity, lambda store: put_in(store, Place.DREAMING)])
 def test_waking_or_a_handoff_frees_the_card_at_the_next_chunk(store, children, event):
     assert store.embed(lambda *_: event(store)) == 6
     assert children.work() == [("GPU-bb", 2), ("", 4)]
@@ -151,7 +152,7 @@ def test_waking_or_a_handoff_frees_the_card_at_the_next_chunk(store, children, e
 def test_a_chunk_that_the_card_did_not_finish_goes_to_the_cpu(store, children, fault):
     def on_card(one):
         if fault == "wake while loading":
-            board.signal_wake(store)
+            note_activity(store)
             one.killed.wait()
         raise ModelUnavailable("the embedding process stopped")
 
