@@ -8,6 +8,7 @@ from nightfold.consolidation.distil import same_fact
 from nightfold.consolidation.distil.vocabulary import specific_words, words
 from nightfold.consolidation.llm.grounding import figures, invention, is_negated
 from nightfold.consolidation.replacing.rivalry import are_rivals
+from nightfold.graph.concepts import normalise
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.markdown.wikilinks import links_in_line, without_brackets
@@ -35,8 +36,19 @@ def premise_of(entry: Entry) -> str:
 
 def relinked(entry: Entry, rewrite: str) -> str:
     """The rewrite with the statement's links."""
-    phrases = [Phrase(link.target, link.concept, 1.0) for link in links_in_line(entry.text) if link.concept]
-    return link_concepts(rewrite, phrases)
+    links = [link for link in links_in_line(entry.text) if link.concept]
+    text = link_concepts(rewrite, [Phrase(link.target, link.concept, 1.0) for link in links])
+    for link in links:
+        if link.concept not in _concepts(text):
+            text = _linked_as(text, without_brackets(link.raw), link.target)
+    return text
+
+
+def _linked_as(text: str, shown: str, target: str) -> str:
+    """For a link such as `[[color|colour]]`, whose target is the canonical name and is nowhere in the words."""
+    linked = link_concepts(text, [Phrase(shown, concept, 1.0)]) if (concept := normalise(shown)) else text
+    added = next((link.raw for link in links_in_line(linked) if link.raw not in text), None)
+    return linked.replace(added, f"[[{target}|{without_brackets(added)}]]") if added else text
 
 
 def flaw(entry: Entry, rewrite: str) -> str | None:

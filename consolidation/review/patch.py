@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from io import StringIO
 from typing import Any, NamedTuple
 
 from nightfold.consolidation.journalling.outside_files import diff_of, is_ours, read_file, rewritten
@@ -12,6 +11,7 @@ from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
 from nightfold.consolidation.skills.cycle import Patch
+from nightfold.consolidation.skills.layout import lines_of, renumbered
 from nightfold.memory.errors import Conflict
 from nightfold.memory.files import checksum, decode
 from nightfold.memory.store import Store
@@ -67,7 +67,8 @@ def _carried_over(store: Store, accepted: Proposal, text: str) -> Iterator[tuple
         if stored["kind"] != PATCH or key == accepted.id:
             continue
         is_sibling = (payload["path"], payload["checksum"]) == (path, accepted.payload["checksum"])
-        if is_sibling and (edits := _shifted(_edits_of(payload), done)):
+        if is_sibling and (shifted := _shifted(_edits_of(payload), done)):
+            edits = [edit._replace(text=renumbered(edit.text, lines_of(text)[: edit.start])) for edit in shifted]
             moved = payload | {"checksum": checksum(text), "edits": [list(edit) for edit in edits]}
             yield (PROPOSALS, key), stored | {"payload": moved, "diff": diff_of(path, text, _applied(text, edits))}
 
@@ -78,7 +79,7 @@ def _shifted(edits: Sequence[Edit], done: Sequence[Edit]) -> list[Edit] | None:
     for edit in edits:
         if any(other.start < edit.end and edit.start < other.end for other in done):
             return None
-        growth = sum(len(_lines(other.text)) - (other.end - other.start) for other in done if other.end <= edit.start)
+        growth = sum(len(lines_of(other.text)) - (other.end - other.start) for other in done if other.end <= edit.start)
         shifted.append(Edit(edit.start + growth, edit.end + growth, edit.text))
     return shifted
 
@@ -89,7 +90,7 @@ def _edits_of(payload: dict[str, Any]) -> list[Edit]:
 
 def _edits(old: str, new: str) -> list[Edit]:
     """Line ends do not count, so adding to a file that lacks a last one changes no line."""
-    before, after = ([line.rstrip("\r\n") for line in _lines(text)] for text in (old, new))
+    before, after = ([line.rstrip("\r\n") for line in lines_of(text)] for text in (old, new))
     return [
         Edit(start, end, "".join(f"{line}\n" for line in after[first:last]))
         for action, start, end, first, last in SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
@@ -101,11 +102,7 @@ def _applied(text: str, edits: Sequence[Edit]) -> str:
     """Every other line keeps its own line end, and new ones get the commonest."""
     ending = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
     is_open = not text.endswith("\n")
-    lines = _lines(text + ending if is_open else text)
+    lines = lines_of(text + ending if is_open else text)
     for edit in reversed(edits):
         lines[edit.start : edit.end] = [edit.text.replace("\n", ending)]
     return "".join(lines).removesuffix(ending if is_open else "")
-
-
-def _lines(text: str) -> list[str]:
-    return StringIO(text, newline="\n").readlines()  # `splitlines` would also cut at a form feed.

@@ -34,12 +34,13 @@ class Block:
     is_code: bool = False
 
 
-def _lines(text: str) -> list[str]:
+def lines_of(text: str) -> list[str]:
+    """With their ends. `splitlines` would also cut at a form feed."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 
 def blocks_in(skill: Skill) -> list[Block]:
-    lines, skipped = _lines(skill.text), skill.text.count("\n", 0, frontmatter.parse(skill.text).end)
+    lines, skipped = lines_of(skill.text), skill.text.count("\n", 0, frontmatter.parse(skill.text).end)
     tokens = MarkdownIt("commonmark").parse("\n" * skipped + "".join(lines[skipped:]).replace("\r", ""))
     blocks, heading, group = [], "", -1
     for place, token in enumerate(tokens):
@@ -71,7 +72,7 @@ def instructions_in(blocks: Sequence[Block]) -> list[str]:
 
 def with_instruction(skill: Skill, instruction: str, closeness: Callable[[str, str], float]) -> str:
     """It only adds lines."""
-    lines, newline, blocks = _lines(skill.text), frontmatter.line_end(skill.text), blocks_in(skill)
+    lines, newline, blocks = lines_of(skill.text), frontmatter.line_end(skill.text), blocks_in(skill)
     fitting = [block for block in blocks if not block.is_code and _may_hold(block.heading, instruction)]
     if not fitting:
         place, added = len(lines), ["", "## Rules", f"- {instruction}"]
@@ -83,6 +84,17 @@ def with_instruction(skill: Skill, instruction: str, closeness: Callable[[str, s
             place, added = _as_item(instruction, [block for block in blocks if block.group == nearest.group], lines)
     before, new = "".join(lines[:place]), newline.join(added)
     return before + (new + newline if before.endswith("\n") else newline + new) + "".join(lines[place:])
+
+
+def renumbered(added: str, lines_before: Sequence[str]) -> str:
+    """A new item takes the next number, if another took its own meanwhile. A list of all ones stays so."""
+    if not (new := _MARK.search(added)) or not new[2] or added[: new.start()].strip():
+        return added
+    marks = filter(None, map(_MARK.match, lines_before))
+    numbers = [mark[2] for mark in marks if mark[2] and mark[1] == new[1]]
+    if len(numbers) < 2 or numbers[-1] != new[2] or numbers[-2] == new[2]:
+        return added
+    return f"{added[: new.start(2)]}{int(new[2]) + 1}{added[new.end(2) :]}"
 
 
 def _may_hold(heading: str, instruction: str) -> bool:

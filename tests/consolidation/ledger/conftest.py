@@ -5,6 +5,7 @@ import pytest
 from nightfold.consolidation.journalling.outside_files import diff_of
 from nightfold.consolidation.night import Changes, Outcome
 from nightfold.consolidation.skills.cycle import Cycle, Patch, Trial
+from nightfold.consolidation.skills.layout import with_instruction
 from nightfold.consolidation.skills.ledger import enter
 from nightfold.consolidation.skills.skill import find_skills
 from nightfold.consolidation.sleep import run_sleep
@@ -48,7 +49,7 @@ class Books:
 
     @staticmethod
     def _patch(skill, line):
-        text = f"{skill.text.rstrip()}\n- {line}\n"
+        text = with_instruction(skill, line, lambda block, instruction: 0.0)
         diff, trial = diff_of(skill.path, skill.text, text), Trial(2, 2, 0.25, 1.0, 5, 0)
         return Patch(skill, (line,), text, skill.checksum, diff, "It was corrected three times.", (), trial)
 

@@ -90,6 +90,17 @@ def test_two_patches_to_one_skill_are_both_accepted_and_undone_in_any_order(book
     assert books.file.read_text() == books.TEXT + "\n"
 
 
+@pytest.mark.parametrize("gap", ["\n", "\n\n"])
+@pytest.mark.parametrize("numbers", [(1, 2, 3, 4, 5), (7, 8, 9, 10, 11), (1, 1, 1, 1, 1)])
+def test_patches_to_one_numbered_list_go_on_with_its_numbering(books, numbers, gap):
+    steps = ("Preheat the kiln.", "Log the cone.", VENT, GLOVES, "Sweep the floor.")
+    items, ending = [f"{number}. {step}" for number, step in zip(numbers, steps, strict=True)], "\n\n## Examples\n"
+    books.file.write_text(f"# Firing\n\n{gap.join(items[:2])}{ending}")
+    for proposal in books.sleep(*steps[2:]).proposals:
+        accept(books, proposal)
+    assert books.file.read_text() == f"# Firing\n\n{gap.join(items)}{ending}"
+
+
 def test_undoing_one_patch_leaves_the_other_acceptable(books):
     vent, gloves = books.sleep(VENT, GLOVES).proposals
     books.service.undo(accept(books, vent).run_id)

@@ -6,7 +6,7 @@ from nightfold.api.answering import Answerer
 from nightfold.consolidation.chat.answers import NOTHING
 from nightfold.consolidation.chat.queue import Message, enqueue
 from nightfold.consolidation.llm.hypotheses import phrased
-from nightfold.consolidation.llm.rewrites import flaw
+from nightfold.consolidation.llm.rewrites import flaw, relinked
 from nightfold.consolidation.manager import board
 from nightfold.consolidation.night import Night
 from nightfold.consolidation.report import Dream, Report
@@ -41,6 +41,12 @@ FACT = "The bisque firing is as hot as 1000 degrees. The door is not opened for 
 )
 def test_a_rewrite_keeps_to_its_statement(rewrite, found):
     assert flaw(Entry(SAID, "lesson", (Source("memory://talk", 3, SAID),)), rewrite) == found
+
+
+def test_a_rewrite_keeps_a_link_whose_target_is_another_name():
+    entry = Entry(SAID.replace("[[gas kiln]]", "[[furnace|gas kiln]]"), "lesson", (Source("memory://talk", 3, SAID),))
+    assert relinked(entry, GOOD) == GOOD.replace("gas kiln", "[[furnace|gas kiln]]")
+    assert (flaw(entry, GOOD), flaw(entry, GOOD.replace("gas kiln", "kiln"))) == (None, "lost a link")
 
 
 @pytest.fixture
