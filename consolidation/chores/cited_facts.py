@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from nightfold.consolidation.chat.answers import sentences_of, stems_of
 from nightfold.consolidation.distil.restating import same_fact
-from nightfold.consolidation.review.forgotten import CORRECTION, FORGOTTEN, quotes_any, spelled_out
+from nightfold.consolidation.review.forgotten import CORRECTION, FORGOTTEN, forgotten_sources, quotes_any, spelled_out
 from nightfold.memory.files import decode
 from nightfold.memory.markdown.note import Note, parse_note
 from nightfold.memory.markdown.sleep_block import Source
@@ -40,7 +39,7 @@ class CitedFacts:
 
     def _if_forgotten(self, cited: Source) -> Fate | None:
         for key, stored in self._forgotten.items():
-            if _is_in(cited.quote, stored["text"]) or quotes_any([cited], _sources(stored)):
+            if _is_in(cited.quote, stored["text"]) or quotes_any([cited], forgotten_sources(stored)):
                 return self._correction(key) or Fate("forgotten")
         return None
 
@@ -81,10 +80,6 @@ class CitedFacts:
 
 def _is_in(words: str, text: str) -> bool:
     return spelled_out(" ".join(sentences_of(words))) in spelled_out(" ".join(sentences_of(text)))
-
-
-def _sources(stored: dict[str, Any]) -> list[Source]:
-    return [Source(**source) for source in stored["sources"]]
 
 
 def _corrections(note: Note) -> set[str]:

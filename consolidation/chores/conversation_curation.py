@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from nightfold.consolidation.chat.given import CORRECTED, Given, given_answers, uncorrected
-from nightfold.consolidation.chat.recording import FOLDER
+from nightfold.consolidation.chat.recording import recorded_chats
 from nightfold.consolidation.chat.small_talk import mark_if_trivial
 from nightfold.consolidation.chores.cited_facts import CitedFacts, Fate
 from nightfold.consolidation.chores.quoting import vault_stamp
@@ -38,7 +38,7 @@ def conversation_curation(night: Night) -> Outcome:
 
 
 def _uncurated(store: Store) -> list[str]:
-    chats = dict(map(tuple, store.index.rows("SELECT path, checksum FROM notes WHERE path GLOB ?", (f"{FOLDER}/*",))))
+    chats = recorded_chats(store)
     kept, replayed = (store.state.some_learned(topic, chats) for topic in (_KEPT, REPLAYED))
     return [path for path, now in chats.items() if now not in (kept.get(path), replayed.get(path, {}).get("checksum"))]
 

@@ -15,7 +15,7 @@ from nightfold.consolidation.distil.gate import is_assertion
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Night
 from nightfold.consolidation.replacing.said import Said, Sayings
-from nightfold.consolidation.review.forgotten import FORGOTTEN, quotes_any, spelled_out
+from nightfold.consolidation.review.forgotten import FORGOTTEN, forgotten_sources, quotes_any, spelled_out
 from nightfold.memory.database import as_json
 from nightfold.memory.files import decode
 from nightfold.memory.markdown.note import DISTILLED
@@ -62,7 +62,7 @@ class Quotes:
     def __init__(self, night: Night) -> None:
         self._night, self._store, self._sayings = night, night.store, Sayings(night.store)
         self._replaced = night.all_learned(REPLACED)
-        self._forgotten = [Source(**s) for stored in night.all_learned(FORGOTTEN).values() for s in stored["sources"]]
+        self._forgotten = forgotten_sources(*night.all_learned(FORGOTTEN).values())
         self._words: dict[str, str] = {}
 
     def on(self, question: Question) -> list[Source]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import groupby
 
-from nightfold.consolidation.chat.recording import FOLDER as CHAT
+from nightfold.consolidation.chat.recording import recorded_chats
 from nightfold.consolidation.chores.quoting import SEED_MARK
 from nightfold.consolidation.distil.prose import sentences
 from nightfold.memory.index.terms import look_up
@@ -31,11 +31,11 @@ _MARKED = f"""SELECT DISTINCT path, checksum FROM passage_terms CROSS JOIN passa
 
 def possible_holders(store: Store) -> dict[str, str]:
     """Paths with their checksums. All chat is among them, since a message that only asks is not indexed."""
-    rows = store.index.rows("SELECT path, checksum FROM notes WHERE path GLOB ?", (f"{CHAT}/*",))
+    holders = recorded_chats(store)
     terms = look_up(store.index, query_words(SEED_MARK))
     if all(term.id for term in terms):
-        rows += store.index.rows(_MARKED, (" ".join(str(term.id) for term in terms),))
-    return dict(map(tuple, rows))
+        holders.update(map(tuple, store.index.rows(_MARKED, (" ".join(str(term.id) for term in terms),))))
+    return holders
 
 
 def seeds_in(file: NoteFile) -> list[Source]:

@@ -58,7 +58,7 @@ def thought_seeds(night: Night) -> Outcome:
         if done < _MOST_EXPANDED:
             _expand(write_ups, file, is_new, tally)
         elif is_new:
-            write_ups.store(file)
+            write_ups.add_note(file)
     if not write_ups.changes.notes and not tally.problems:
         return Outcome("the vault has no new seed, and no new evidence for one", write_ups.changes, skipped=True)
     return Outcome(str(tally) or "no seed could be expanded", write_ups.changes, problems=tuple(tally.problems))

@@ -101,14 +101,14 @@ class WriteUps:
         encoded(file.path, text := frontmatter.update(text, fields), file.encoding)  # Or the commit would fail.
         return text
 
-    def store(self, file: NoteFile) -> None:
+    def add_note(self, file: NoteFile) -> None:
         """Proposes a new note, which is left for a later run to look into."""
         self.changes.notes.append(NoteChange(file.path, frontmatter.parse(file.text).text("title"), header=file.text))
 
     def enter(self, file: NoteFile, text: str, findings: Findings | None = None, *, is_new: bool = False) -> None:
         """Proposes the text, and notes that there is nothing more to read for now."""
         if is_new:
-            self.store(replace(file, text=text))
+            self.add_note(replace(file, text=text))
         elif text != file.text:
             title = frontmatter.parse(text).text("title")
             self.changes.notes.append(NoteChange(file.path, title, text=text, checksum=file.checksum))

@@ -9,7 +9,8 @@ from itertools import accumulate, islice
 
 from nightfold.consolidation.distil.prose import Sentence, sentences
 from nightfold.consolidation.distil.standing import is_user, marks
-from nightfold.consolidation.resuming.recap import IS_CHAT, Item, in_project, newest_sessions, quotable, session_of
+from nightfold.consolidation.indexed_files import read_session
+from nightfold.consolidation.resuming.recap import IS_CHAT, Item, in_project, newest_sessions, quotable
 from nightfold.memory.importers.scaffolding import split_user_text
 from nightfold.memory.importers.tidy import MAX_MESSAGE_CHARACTERS, printable
 from nightfold.memory.markdown.sessions import TOOL_PREFIX, TRANSCRIPT, Session, Turn
@@ -61,7 +62,7 @@ def last_conversation(store: Store, project: str | None = None, *, in_chat: bool
     which = IS_CHAT if in_chat else f"NOT {IS_CHAT} AND {_HAS_A_PERSON}"
     condition += f" AND kind = '{TRANSCRIPT}' AND {which}"
     for item in newest_sessions(store, _SESSIONS_TRIED, condition, values):
-        if (session := session_of(store, item)) and (turns := list(_heard(reversed(session.turns)))):
+        if (session := read_session(store, item.path)) and (turns := list(_heard(reversed(session.turns)))):
             request = next(filter(_is_request, turns), None)
             opening = next((said for said in _heard(session.turns) if said.is_user), None)
             return Conversation(item, quotable(session.project, 60), tuple(turns[:_TURNS_KEPT][::-1]), request, opening)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from nightfold.consolidation.indexed_files import read_text
 from nightfold.consolidation.resuming.last_words import said_in
-from nightfold.consolidation.resuming.recap import Item, newest_sessions, quotable, text_of
+from nightfold.consolidation.resuming.recap import Item, newest_sessions, quotable
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.sessions import SEQUENTIAL, WORKFLOW, Session, last_step, parse_session, session_status
 from nightfold.memory.reasoning.thinking import CLOSED
@@ -29,7 +30,7 @@ def open_sessions(store: Store, most: int) -> list[OpenSession]:
     """Abandoned ones too, which are only resting."""
     found = []
     for item in newest_sessions(store, most, f"kind IN {(SEQUENTIAL, WORKFLOW)} AND status IN ('active', 'abandoned')"):
-        text = text_of(store, item)
+        text = read_text(store, item.path)
         if (session := parse_session(item.uri, text)) and session_status(text) not in CLOSED:
             found.append(_workflow(item, session, text) if session.kind == WORKFLOW else _thinking(item, session))
     return list(filter(None, found))

@@ -68,9 +68,8 @@ def prime_written(store: Store) -> datetime | None:
 
 
 def _write(store: Store, state: str) -> None:
-    from nightfold.consolidation.resuming.prime_text import (
-        compose_prime,  # Those who only ask for its age start faster.
-    )
+    # Imported here, so that those who only ask for the file's age start faster.
+    from nightfold.consolidation.resuming.prime_text import compose_prime
 
     path = prime_path(store)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from datetime import timedelta
 from statistics import median
 
 from nightfold.consolidation.chat.recording import FOLDER as CHAT_FOLDER
+from nightfold.consolidation.indexed_files import read_session
 from nightfold.consolidation.learning.focus import FOCUS, as_focus, focus_concepts
 from nightfold.consolidation.resuming import recap
 from nightfold.consolidation.resuming.checkpoints import Checkpoint, standing_checkpoints, work_since
@@ -175,7 +176,7 @@ def _reasoning(work: _Work) -> Iterator[Line]:
 
 def _conclusions(work: _Work) -> Iterator[str]:
     for item in [item for item in work.sessions if item.kind != TRANSCRIPT and item.status == "completed"][:2]:
-        session = recap.session_of(work.store, item)
+        session = read_session(work.store, item.path)
         if session and session.turns and (said := said_in(session.turns[-1])):
             yield f"Concluded on {day(item.time)}: “{said.words(recap.STATEMENT_CHARACTERS)}” ({item.uri})"
 

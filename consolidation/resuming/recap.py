@@ -6,21 +6,20 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from nightfold.consolidation.chat.recording import FOLDER as CHAT_FOLDER
-from nightfold.memory.errors import NightfoldError
 from nightfold.memory.importers.layout import safe_name
 from nightfold.memory.importers.shelf import FOLDER
 from nightfold.memory.importers.tidy import one_line, printable
 from nightfold.memory.index.link_rows import note_named
 from nightfold.memory.markdown.note import AGENT, OWN, SESSION_KINDS
-from nightfold.memory.markdown.sessions import Session, parse_session
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.reasoning.assumptions import IS_ASSUMPTION
 from nightfold.memory.secrets import MASK, holds_secret, mask
 from nightfold.memory.store import Store
+from nightfold.memory.times import from_timestamp
 from nightfold.memory.vault import uri_of
 
 STATEMENT_CHARACTERS = 320
@@ -58,11 +57,11 @@ def on_one_line(text: str) -> str:
 
 
 def day(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d}"
+    return f"{from_timestamp(time):%Y-%m-%d}"
 
 
 def minute(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
+    return f"{from_timestamp(time):%Y-%m-%d %H:%M} UTC"
 
 
 def told(time: float, words: str, uri: str) -> str:
@@ -99,18 +98,6 @@ def read_notes(store: Store, most: int) -> list[Item]:
     reads = store.state.rows("SELECT path, last FROM accesses WHERE reads ORDER BY last DESC LIMIT ?", (most,))
     query = "SELECT id, path, title, kind, status, ?2 FROM notes WHERE path = ?1"
     return [item for read in reads for item in _items(store, query, tuple(read))]
-
-
-def text_of(store: Store, item: Item) -> str:
-    """Empty if the file has gone, or become unreadable, since it was indexed."""
-    try:
-        return store.vault.read(item.path).text
-    except (NightfoldError, OSError):
-        return ""
-
-
-def session_of(store: Store, item: Item) -> Session | None:
-    return parse_session(item.uri, text_of(store, item))
 
 
 def concepts_of(store: Store, items: Sequence[Item], most: int) -> dict[str, str]:

@@ -43,6 +43,11 @@ def tombstone(entry: Entry) -> dict[tuple[str, str], Any]:
     return {(FORGOTTEN, key): {"text": without_brackets(entry.text), "sources": sources}, (REFUSED, key): FORGOTTEN}
 
 
+def forgotten_sources(*tombstones: dict[str, Any]) -> tuple[Source, ...]:
+    """The quotes that these values of FORGOTTEN rested on."""
+    return tuple(Source(**source) for stored in tombstones for source in stored["sources"])
+
+
 def spelled_out(text: str) -> str:
     """Its words alone, padded so that one such text is in another only at the edges of words."""
     return f" {' '.join(words_of(without_brackets(text)))} "
@@ -106,7 +111,7 @@ def _corrections_in(night: Night, path: str) -> set[str]:
 
 def _wordings(stored: dict[str, Any]) -> list[_Forgotten]:
     """As the note had it, and as each session said it. The note's may have been reworded since."""
-    sources = tuple(Source(**source) for source in stored["sources"])
+    sources = forgotten_sources(stored)
     said = (" ".join(source.quote for source in own) for _, own in groupby(sources, lambda source: source.uri))
     texts = {fingerprint(text): without_brackets(text) for text in (stored["text"], *said)}
     return [_Forgotten(text, sources, specific_words(text)) for text in texts.values()]

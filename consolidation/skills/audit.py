@@ -41,7 +41,7 @@ class Audit:
         pulse: Callable[[], None],
     ) -> None:
         """`offered` gives the session and quote of each correction that an earlier patch was for."""
-        self.skill, self.likeness, self.pulse, self._gathered = skill, likeness, pulse, gathered
+        self.skill, self.likeness, self._pulse, self._gathered = skill, likeness, pulse, gathered
         self._blocks = blocks_in(skill)
         self.lines = instructions_in(self._blocks)
         remarks = [remark for fragment in gathered.fragments.values() for remark in fragment.remarks]
@@ -50,20 +50,20 @@ class Audit:
         self.corrections = [remark for remark in remarks if remark.is_correction]
         self.common = [remark for remark in remarks if not remark.is_correction and remark.reading.force == "request"]
         likeness.prepare([*self.lines, *(remark.gist for remark in self.corrections)])
-        accepted = {
+        self._accepted = {
             (uri, quote): line
             for line, quotes in offered.items()
             if line[1:].rstrip(".") in skill.text
             for uri, quote in quotes
         }
-        self.covered: dict[Remark, str] = {}
-        for remark in self.corrections:
-            pulse()
-            saying = (line for line in reversed(self.lines) if likeness.says(line, remark.gist))
-            if line := accepted.get((remark.source.uri, remark.source.quote)) or next(saying, None):
-                self.covered[remark] = line
-        self._accepted = accepted
+        self.covered = {remark: line for remark in self.corrections if (line := self._line_for(remark))}
         self.gaps = [remark for remark in self.corrections if remark not in self.covered]
+
+    def _line_for(self, remark: Remark) -> str | None:
+        """The accepted patch that this correction led to, or else the last line that says it."""
+        self._pulse()
+        saying = (line for line in reversed(self.lines) if self.likeness.says(line, remark.gist))
+        return self._accepted.get((remark.source.uri, remark.source.quote)) or next(saying, None)
 
     def coverage(self, more: Iterable[Remark] = (), without: Remark | None = None) -> float:
         """By turns, since one turn often words a correction twice."""
@@ -100,7 +100,7 @@ class Audit:
         items = [block.text for block in self._blocks if block.group >= 0 and specific_words(block.text)]
         says, found = self.likeness.says, {}
         for (_, first), (place, second) in combinations(enumerate(items[:_MOST_COMPARED]), 2):
-            self.pulse()
+            self._pulse()
             if len(specific_words(second)) > 1 and says(first, second) and says(second, first):
                 found[place] = Suggestion("cruft", second, f"It repeats “{clipped(first, _LONGEST_LINE)}”.")
         if (sessions := self._gathered.sessions) >= _LEAST_SESSIONS:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from nightfold.consolidation.distil.prose import sentences
 from nightfold.consolidation.distil.vocabulary import specific_words, words
-from nightfold.consolidation.skills.instructions import Reading, readings, spelt_out
+from nightfold.consolidation.skills.instructions import Reading, readings, uncontracted
 from nightfold.consolidation.skills.phrasing import cue
 from nightfold.consolidation.skills.skill import Skill
 from nightfold.consolidation.skills.uses import skills_in
@@ -96,7 +96,7 @@ def _remarks(session: Session, index: int, number: int, others_said: str) -> lis
     own = [(line, quote) for line, quote in _own_sentences(session, index) if not _is_echo(quote, others_said)]
     own = [(line, quote) for line, quote in own if not cue("commission").match(quote)]
     read = [(Source(session.uri, line, quote), reading) for line, quote in own for reading in readings(quote)]
-    said = spelt_out("\n".join(quote for _, quote in own))
+    said = uncontracted("\n".join(quote for _, quote in own))
     forces = {reading.force for _, reading in read}
     # "Run it again" is a request, and "it ran as root again" is not.
     recurs = any(r.force != "request" and re.search(r"(?i)(?<!thanks) again\b", s.quote) for s, r in read)

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from nightfold.consolidation.distil.vocabulary import specific_words
+from nightfold.consolidation.indexed_files import read_session
 from nightfold.consolidation.night import Night
 from nightfold.consolidation.skills.fragments import Fragment, fragments_of
 from nightfold.consolidation.skills.pressure import SkillPressure
 from nightfold.consolidation.skills.skill import Skill
-from nightfold.consolidation.skills.uses import read_session
 from nightfold.memory.vault import uri_of
 
 FEW = 8  # Corrections.

@@ -12,7 +12,7 @@ from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.phrases.lexicon import acronyms, likely_tag, plural, singular, tags, uses_per_million
 
 MOST_WORDS = 24
-_SPELT_OUT = (
+_CONTRACTIONS = (
     (r"\b(?:can'?t|cannot)\b", "can not"),
     (r"\b(do|does|did|is|are|was|were|has|have|should|must|could|would)n'?t\b", r"\1 not"),
     (r"\b(you|we|they)'re\b", r"\1 are"),
@@ -39,16 +39,16 @@ class Reading(NamedTuple):
     wordings: tuple[str, ...] = ()  # Those fit to stand in a skill.
 
 
-def spelt_out(text: str) -> str:
-    """Without contractions, so that a pattern needs only one spelling."""
+def uncontracted(text: str) -> str:
+    """So that a pattern needs only one spelling."""
     text = text.replace("’", "'")
-    for pattern, full in _SPELT_OUT:
+    for pattern, full in _CONTRACTIONS:
         text = _in_prose(pattern, full, text)
     return text
 
 
 def readings(sentence: str) -> Iterator[Reading]:
-    text = _calm(spelt_out(without_brackets(sentence)))
+    text = _calm(uncontracted(without_brackets(sentence)))
     is_standing, condition = bool(cue("standing").search(text)), ""
     text = _in_prose(r"\b(?:next|every|each) time(?= you| we)", "whenever", text)
     for clause in _clauses(_in_prose(cue("standing").pattern, "", text)):

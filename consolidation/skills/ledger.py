@@ -41,13 +41,10 @@ def enter(night: Night, changes: Changes, cycle: Cycle) -> None:
 
 def _propose(night: Night, changes: Changes, cycle: Cycle) -> list[Proposal]:
     """Those that are new. What was proposed for an earlier version of the file makes way for them."""
-    skill = cycle.skill
+    skill, version = cycle.skill, (str(cycle.skill.path), cycle.skill.checksum)
     for key, stored in night.all_learned(PROPOSALS).items():
         payload = stored["payload"]
-        if payload.get("skill") == skill.name and (payload["path"], payload["checksum"]) != (
-            str(skill.path),
-            skill.checksum,
-        ):
+        if payload.get("skill") == skill.name and (payload["path"], payload["checksum"]) != version:
             changes.learned[PROPOSALS, key] = None
     found = [*map(patch.as_proposal, cycle.patches), *(suggestion.as_proposal(skill, one) for one in cycle.suggestions)]
     return [proposal for proposal in found if propose(night, changes, proposal)]

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from nightfold.consolidation.distil.vocabulary import stem, stems, words
-from nightfold.consolidation.skills.instructions import spelt_out
+from nightfold.consolidation.skills.instructions import uncontracted
 from nightfold.consolidation.skills.phrasing import base_form, is_past, light_words
 from nightfold.consolidation.skills.skill import Skill
 from nightfold.memory.embedding.model import Embedder, Vectors
@@ -32,14 +32,14 @@ def _root(word: str) -> str:
 @lru_cache(20_000)
 def _terms(text: str) -> dict[str, str]:
     """Each stem that names something, with a word for it."""
-    found = ((is_past(word) and base_form(word)) or word for word in words(spelt_out(text)))
+    found = ((is_past(word) and base_form(word)) or word for word in words(uncontracted(text)))
     return {_root(word): word for word in found if stem(word) not in stems("grammar")}
 
 
 @lru_cache(20_000)
 def _sides(text: str) -> tuple[frozenset[str], frozenset[str]]:
     """The stems of what it asks for, and of what it forbids. "Never X without Y" forbids nothing outright."""
-    text = spelt_out(text)
+    text = uncontracted(text)
     forbidden = "" if re.search(r"(?i)\b(?:without|until)\b", text) else " ".join(_FORBIDDEN.findall(text))
     light = {_root(word) for word in light_words()}
     return frozenset(_terms(_FORBIDDEN.sub("", text)).keys() - light), frozenset(_terms(forbidden).keys() - light)

@@ -11,7 +11,7 @@ from nightfold.consolidation.llm.nightly import night_llm
 from nightfold.consolidation.llm.prompts import quoted
 from nightfold.consolidation.llm.rewrites import tidied
 from nightfold.consolidation.night import Night
-from nightfold.consolidation.skills.instructions import is_instruction, spelt_out
+from nightfold.consolidation.skills.instructions import is_instruction, uncontracted
 from nightfold.consolidation.skills.likeness import forbids
 from nightfold.memory.markdown.sleep_block import Source
 
@@ -25,7 +25,7 @@ def phrased(night: Night, line: str, evidence: Sequence[Source]) -> str | None:
         return None
     prompt = "\n".join(quoted(source.quote) for source in evidence)
     with night_llm(night) as llm:
-        reply = spelt_out(tidied(llm.ask("skill_patch", prompt, _MOST_TOKENS) or ""))
+        reply = uncontracted(tidied(llm.ask("skill_patch", prompt, _MOST_TOKENS) or ""))
     is_sound = (
         is_instruction(reply)
         and forbids(reply) == forbids(line)

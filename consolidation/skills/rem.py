@@ -75,9 +75,8 @@ class Rem:
         """The NLI model sees that "state when payment is due" asks for a due date, which shared words do not show."""
         lines = self._audit.nearest_lines(candidate.line)
         judged = judge(self._night, [(line, candidate.line) for line in lines]) or []
-        return next(
-            (line for line, judgement in zip(lines, judged, strict=False) if judgement.entails >= _ENTAILS), None
-        )
+        implying = (line for line, judgement in zip(lines, judged, strict=False) if judgement.entails >= _ENTAILS)
+        return next(implying, None)
 
     def _offer_again(self) -> None:
         """A gap keeps the wording that it was first given, so that one decision on it holds."""
@@ -125,10 +124,9 @@ class Rem:
 
     def _hurts(self, candidate: Candidate) -> bool:
         """A request is a common case if it was made at least half as often as the correction."""
-        opposed = self._opposed(candidate)
-        return bool(opposed) and (
-            opposed[0] in self._audit.lines or 2 * len(opposed) >= len(turns_of(candidate.remarks))
-        )
+        if not (opposed := self._opposed(candidate)):
+            return False
+        return opposed[0] in self._audit.lines or 2 * len(opposed) >= len(turns_of(candidate.remarks))
 
     def _merit(self, candidate: Candidate) -> tuple[int, float]:
         fits = [self._likeness.fit(candidate.line, gap.gist) for gap in candidate.covers]

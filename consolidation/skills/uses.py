@@ -7,19 +7,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from nightfold.consolidation.skills.skill import Skill
-from nightfold.memory.errors import NightfoldError
 from nightfold.memory.importers.transcript import USER
-from nightfold.memory.markdown.sessions import TOOL_PREFIX, Session, Turn, parse_session
-from nightfold.memory.store import Store
-from nightfold.memory.vault import uri_of
-
-
-def read_session(store: Store, path: str) -> Session | None:
-    """None if it has gone since it was indexed."""
-    try:
-        return parse_session(uri_of(path), store.vault.read(path).text)
-    except (NightfoldError, OSError):
-        return None
+from nightfold.memory.markdown.sessions import TOOL_PREFIX, Turn
 
 
 def skills_in(turn: Turn, skills: Sequence[Skill]) -> list[Skill]:

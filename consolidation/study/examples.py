@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from nightfold.consolidation.resuming.last_words import Said, said_in
-from nightfold.consolidation.review.forgotten import FORGOTTEN, quotes_any, spelled_out
+from nightfold.consolidation.review.forgotten import FORGOTTEN, forgotten_sources, quotes_any, spelled_out
 from nightfold.consolidation.study.job import Exchange, digest
 from nightfold.memory.database import as_json
 from nightfold.memory.files import decode
@@ -66,8 +66,8 @@ def is_held_out(session: Session) -> bool:
 def _forgotten(store: Store) -> dict[Source, str]:
     """Each wording of a forgotten or corrected statement, spelled out."""
     stored = store.state.all_learned(FORGOTTEN).values()
-    sources = [Source(**source) for one in stored for source in one["sources"]]
-    return {source: spelled_out(source.quote) for source in sources + [Source("", 0, one["text"]) for one in stored]}
+    sources = [*forgotten_sources(*stored), *(Source("", 0, one["text"]) for one in stored)]
+    return {source: spelled_out(source.quote) for source in sources}
 
 
 def _says_any(uri: str, text: str, forgotten: dict[Source, str]) -> bool:

@@ -56,11 +56,11 @@ def _study(store: Store, progress: Progress) -> str:
     try:
         job = _plan(store, progress)
     except Skipped:
-        _note(store, inputs=inputs)  # So that it is not due again until they change.
+        _remember(store, inputs=inputs)  # So that it is not due again until they change.
         raise
     with handoff(store, progress) as (card, renewing):
         result = train_in_child(job, card, renewing)
-        _note(store, inputs=inputs, job=job.fingerprint, finished=store.clock().timestamp())
+        _remember(store, inputs=inputs, job=job.fingerprint, finished=store.clock().timestamp())
     return _account(job, result)
 
 
@@ -68,7 +68,7 @@ def _last(store: Store) -> dict[str, Any]:
     return read_json(study_folder(store) / _LAST)
 
 
-def _note(store: Store, **fields: object) -> None:
+def _remember(store: Store, **fields: object) -> None:
     write_atomic(study_folder(store) / _LAST, json.dumps(_last(store) | fields).encode())
 
 

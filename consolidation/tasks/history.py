@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import takewhile
 
 from filelock import BaseFileLock, FileLock, Timeout
 
 from nightfold.memory.store import Store
+from nightfold.memory.times import from_timestamp
 
 KEPT_PER_TASK = 200
 # Seconds of rest after a result, and the most that it grows to by doubling while the result repeats. Even success
@@ -69,16 +70,11 @@ def task_history(store: Store, limit: int = 20, task: str | None = None) -> list
     """Newest first. Works in any process."""
     notice_abandoned(store)
     query = "SELECT task, started, ended, result, detail FROM task_runs WHERE ?1 IS NULL OR task = ?1"
+    rows = store.state.rows(f"{query} ORDER BY id DESC LIMIT ?2", (task, limit))
     return [
-        TaskRun(name, _moment(started), None if ended is None else _moment(ended), result, detail)
-        for name, started, ended, result, detail in store.state.rows(
-            f"{query} ORDER BY id DESC LIMIT ?2", (task, limit)
-        )
+        TaskRun(name, from_timestamp(started), None if ended is None else from_timestamp(ended), result, detail)
+        for name, started, ended, result, detail in rows
     ]
-
-
-def _moment(timestamp: float) -> datetime:
-    return datetime.fromtimestamp(timestamp, UTC)
 
 
 def last_turns(store: Store) -> dict[str, int]:
