@@ -8,7 +8,6 @@ import numpy as np
 
 from nightfold.consolidation.chores.looks import DAY, last_look, mark_look
 from nightfold.consolidation.night import Changes, Night, Outcome
-from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import ModelUnavailable
 from nightfold.memory.index import vector_checks as checks
@@ -33,7 +32,7 @@ _MENDED = {
 
 def is_due(store: Store) -> bool:
     """Daily, once there are vectors to look at."""
-    if store.settings.model in ("", NO_MODEL) or not store.index.value("SELECT 1 FROM vector_files"):
+    if store.model.is_off or not store.index.value("SELECT 1 FROM vector_files"):
         return False
     look = last_look(store, _NAME, store.settings.model)
     return not look or look.has_changed or look.age >= DAY
@@ -41,7 +40,7 @@ def is_due(store: Store) -> bool:
 
 def vector_reflection(night: Night) -> Outcome:
     store, changes = night.store, Changes()
-    if store.settings.model in ("", NO_MODEL):
+    if store.model.is_off:
         return Outcome("no embedding model is set", skipped=True)
     mark_look(night, changes, _NAME, store.settings.model)
     found = Counter({"orphaned file": checks.orphaned_files(store.index, remove=not night.report.dry_run)})

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from nightfold.consolidation.tasks.chore import CHORES, run_chore
 from nightfold.consolidation.tasks.task import Skipped, Task
-from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.errors import Conflict, ModelUnavailable, NightfoldError
 from nightfold.memory.progress import Progress
 from nightfold.memory.store import Store
@@ -30,7 +29,7 @@ def sleep_is_due(store: Store) -> bool:
 
 
 def embed_backlog(store: Store, progress: Progress) -> str | None:
-    if store.settings.model in ("", NO_MODEL):
+    if store.model.is_off:
         raise Skipped("No embedding model is set.")
     if not store.backlog():
         raise Skipped("Everything has its vector.")
@@ -43,8 +42,7 @@ def embed_backlog(store: Store, progress: Progress) -> str | None:
 
 
 def backlog_is_large(store: Store) -> bool:
-    has_model = store.settings.model not in ("", NO_MODEL)
-    return has_model and store.backlog() > store.settings.heavy_passages and not store.is_being_embedded()
+    return not store.model.is_off and store.backlog() > store.settings.heavy_passages and not store.is_being_embedded()
 
 
 def find_communities(store: Store, progress: Progress) -> str:

@@ -10,7 +10,6 @@ from nightfold.consolidation.marks import REVERTED
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.rhythm.snooze import snoozed_until
 from nightfold.consolidation.tasks.task import Skipped
-from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.errors import Conflict, NightfoldError
 from nightfold.memory.progress import Progress
 from nightfold.memory.store import Store
@@ -44,7 +43,7 @@ class Chore:
     def run(self, store: Store, progress: Progress, *, dry_run: bool = False, automatic: bool = False) -> Report:
         from nightfold.consolidation.alone import run_alone
 
-        step, embed = _function(self._step), self.embed and store.settings.model not in ("", NO_MODEL)
+        step, embed = _function(self._step), self.embed and not store.model.is_off
         return run_alone(
             store, step, cause=self.cause, dry_run=dry_run, progress=progress, automatic=automatic, embed=embed
         )

@@ -52,13 +52,13 @@ class _Slot(Generic[Model]):
         self._loading = threading.Lock()
 
     @property
-    def _is_off(self) -> bool:
+    def is_off(self) -> bool:
         return self.name in ("", NO_MODEL)
 
     @property
     def _is_due(self) -> bool:
         failed_lately = self._failure and time.monotonic() - self._failure[1] < _RETRY_SECONDS
-        return self._model is None and not self._is_off and not failed_lately
+        return self._model is None and not self.is_off and not failed_lately
 
     def _fill(self) -> None:
         with self._loading:
@@ -98,7 +98,7 @@ class ModelLoader(_Slot[Embedder]):
     def notice(self) -> str | None:
         if self._model:
             return None
-        if self._is_off:
+        if self.is_off:
             return "Keywords only: the model setting is none."
         return f"Keywords only: {self._failure[0] if self._failure else 'the embedding model is still loading'}."
 
@@ -135,7 +135,7 @@ class RerankerLoader(_Slot[ChildCrossEncoder]):
 
     @property
     def notice(self) -> str | None:
-        if self._model or self._is_off:
+        if self._model or self.is_off:
             return None
         return f"Not reranked: {self._failure[0] if self._failure else 'the cross-encoder is still loading'}."
 
