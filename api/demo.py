@@ -22,7 +22,7 @@ def run_demo(progress: Progress) -> str:
         shutil.copytree(sample, vault, dirs_exist_ok=True, copy_function=shutil.copyfile)
     with Nightfold(vault) as service:
         report = service.sleep(progress=progress)
-        passages = service.recall(QUESTION, _BUDGET_WORDS).passages
+        passages = service.recall(QUESTION, budget_words=_BUDGET_WORDS).passages
     answer = [f"- {' '.join(without_brackets(p.text).split())}\n  from {p.uri}, line {p.line}" for p in passages]
     return "\n".join(
         [

@@ -19,12 +19,12 @@ from nightfold.consolidation.report import Depth, Report
 from nightfold.consolidation.runs import list_runs, load_run
 from nightfold.consolidation.sleeper import Sleeper, start_sleeper
 from nightfold.memory import times
-from nightfold.memory.concepts import context
 from nightfold.memory.concepts.concept_graph import ConceptGraph
+from nightfold.memory.concepts.context import Context, build_context, similar_concepts
 from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import NightfoldError
-from nightfold.memory.filing import activity, notes
+from nightfold.memory.filing.notes import Memory, Saved, edit_note, read_note, write_note
 from nightfold.memory.index.sync import SyncReport
 from nightfold.memory.progress import Progress, silent
 from nightfold.memory.reasoning.thinking import Thought, ThoughtSaved, add_thought
@@ -56,6 +56,9 @@ class Nightfold:
     """An open vault. It may be shared between threads, and several processes may open the same one.
 
     With `background`, indexing and model loading run on threads and no call waits for them, as a server needs.
+    `settings` overrides the configuration. In every method, what it acts on comes first and options go by keyword.
+
+    Its attributes, the methods marked internal, and `clock` and `load_model` serve the doors and the tests only.
     """
 
     def __init__(
@@ -78,12 +81,13 @@ class Nightfold:
         return self.companions.manager if self.companions else None
 
     def start_companions(self, *, discord: bool = False, delay: float = 0.0) -> None:
-        """Sleep when idle and answer the queue, on threads, as a server does."""
+        """Internal. Sleep when idle and answer the queue, on threads, as a server does."""
         from nightfold.api.companions import Companions
 
         self.companions = self.companions or Companions(self, discord=discord, delay=delay)
 
     def stop_companions(self) -> None:
+        """Internal. End what `start_companions` began."""
         if companions := self.companions:
             companions.close()
             self.companions = None
@@ -95,6 +99,7 @@ class Nightfold:
         self.close()
 
     def close(self) -> None:
+        """Stop its threads and close its databases. A `with` block does this."""
         self.stop_companions()
         self.upkeep.close()
         self.store.close()
@@ -107,15 +112,17 @@ class Nightfold:
 
     def write(
         self, title: str, content: str, *, folder: str = "", tags: Sequence[str] = (), overwrite: bool = False
-    ) -> notes.Saved:
+    ) -> Saved:
+        """Write a new note, in which [[WikiLinks]] name concepts. One that exists is replaced only with `overwrite`."""
         self.upkeep.catch_up()
-        saved = notes.write_note(self.store, title, content, folder=folder, tags=tags, overwrite=overwrite)
+        saved = write_note(self.store, title, content, folder=folder, tags=tags, overwrite=overwrite)
         self.upkeep.after_write()
         return saved
 
-    def read(self, identifier: str) -> notes.Memory:
+    def read(self, identifier: str) -> Memory:
+        """One note, by its URI, path or title."""
         self.upkeep.catch_up()
-        memory, now = notes.read_note(self.store, identifier), self.store.clock()
+        memory, now = read_note(self.store, identifier), self.store.clock()
         for when, query, uris in reversed(self._searches.copy()):
             if memory.uri in uris and now - when <= _SEARCH_LEADS_TO_READ:
                 self.store.state.record_useful_search(query, memory.path, now)
@@ -132,9 +139,13 @@ class Nightfold:
         find_text: str | None = None,
         section: str | None = None,
         expected_count: int | None = None,
-    ) -> notes.Saved:
+    ) -> Saved:
+        """The operation is append, prepend, find_replace (with `find_text`) or replace_section (with `section`).
+
+        With the `checksum` of an earlier read, it raises `Conflict` if the note has changed since.
+        """
         self.upkeep.catch_up()
-        saved = notes.edit_note(
+        saved = edit_note(
             self.store,
             identifier,
             operation,
@@ -148,6 +159,7 @@ class Nightfold:
         return saved
 
     def think(self, thought: Thought) -> ThoughtSaved:
+        """Add a thought to a thinking session, or start one."""
         self.upkeep.catch_up()
         saved = add_thought(self.store, thought)
         self.upkeep.after_write()
@@ -166,6 +178,7 @@ class Nightfold:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> SearchResults:
+        """Notes, best first. The mode is hybrid, semantic or fulltext."""
         asked = Query(query, mode.lower(), Filters(folder, tuple(tags), since, until))
         embedder, reranker = self.upkeep.embedder(), self.upkeep.reranker()
         found = search_notes(
@@ -186,6 +199,7 @@ class Nightfold:
         since: datetime | None = None,
         until: datetime | None = None,
     ) -> Recollection:
+        """The passages that best answer a question, each with its source, in at most `budget_words` words."""
         asked = Query(query, HYBRID, Filters(folder, tuple(tags), since, until))
         embedder, reranker = self.upkeep.embedder(), self.upkeep.reranker()
         found = recall_passages(self.store, embedder, asked, budget_words, reranker=reranker)
@@ -193,32 +207,30 @@ class Nightfold:
         record_recall(self.store, query, [(passage.uri, passage.line) for passage in found.passages])
         return replace(found, notice=self.upkeep.notice())
 
-    def recent(
-        self, limit: int = 10, *, kind: str = "all", within: timedelta | None = None
-    ) -> tuple[list[activity.Activity], int]:
-        self.upkeep.catch_up()
-        return activity.recent_activity(self.store, limit, kind, within)
-
     def context(
         self, concept: str, *, depth: int = 2, limit: int = 20, offset: int = 0, previews: bool = False
-    ) -> context.Context:
+    ) -> Context:
+        """What a concept is linked to, strongest first, and the notes that link them."""
         self.upkeep.catch_up()
-        return context.build_context(self.store, concept, depth=depth, limit=limit, offset=offset, previews=previews)
+        return build_context(self.store, concept, depth=depth, limit=limit, offset=offset, previews=previews)
 
-    def similar_concepts(self, concept: str, limit: int = 10) -> dict[str, float]:
-        return context.similar_concepts(self.store, self.upkeep.embedder(), concept, limit)
+    def similar_concepts(self, concept: str, *, limit: int = 10) -> dict[str, float]:
+        """The concepts nearest in meaning to a name, each with its similarity."""
+        return similar_concepts(self.store, self.upkeep.embedder(), concept, limit)
 
-    def suggest_links(self, identifier: str, limit: int = 10) -> list[Suggestion]:
+    def suggest_links(self, identifier: str, *, limit: int = 10) -> list[Suggestion]:
+        """Notes that a note might link to, best first."""
         from nightfold.memory.linking.suggestions import suggest_links  # SciPy would slow every start.
 
         self.upkeep.embedder()  # Gives the newest notes their vectors.
         return suggest_links(self.store, identifier, limit)
 
     def sync(self, *, embed: bool = True, rebuild: bool = False, progress: Progress = silent) -> SyncReport:
+        """Index what has changed on disk, or with `rebuild` everything."""
         return (self.store.rebuild if rebuild else self.store.sync)(embed=embed, progress=progress)
 
     def import_transcripts(self, *paths: str | Path, embed: bool = True, progress: Progress = silent) -> ImportReport:
-        """Returns when the sessions are indexed and, unless `embed` is false, embedded."""
+        """Turn chat logs into session notes. Returns when they are indexed and, if `embed` is set, embedded."""
         from nightfold.memory.importers import Notice, import_transcripts
         from nightfold.memory.phrases import extract_concepts
 
@@ -277,13 +289,15 @@ class Nightfold:
         return run_by_hand(self.store, name, dry_run=dry_run, progress=progress)
 
     def run(self, run_id: str) -> Report:
+        """The report of a sleep, task or change, or its progress while it runs."""
         return with_other_work(self.store, load_run(self.store, run_id))
 
     def history(self, limit: int = 20) -> list[Report]:
+        """The reports of the latest runs, newest first."""
         return [with_other_work(self.store, report) for report in list_runs(self.store, limit)]
 
     def undo(self, run_id: str | None = None, *, allow_redo: bool = False) -> Undone:
-        """The next sleep does not redo the run, unless `allow_redo` is set."""
+        """Take back a run, by default the latest. The next sleep does not redo it, unless `allow_redo` is set."""
         make_way(self.store)
         undone = undo_run(self.store, run_id, allow_redo=allow_redo)
         self.upkeep.after_write()
@@ -296,6 +310,7 @@ class Nightfold:
         return waiting(self.store, kind)
 
     def decide(self, proposal_id: str, *, accept: bool) -> Report:
+        """Accept or reject a proposal from the inbox. The report's run can be undone."""
         from nightfold.consolidation.review.inbox import decide
 
         with self._writing():
@@ -318,13 +333,14 @@ class Nightfold:
             return forget(self.store, find_statement(self.store, words, identifier, line))
 
     def pin_probe(self, query: str, identifier: str) -> Probe:
+        """Have sleep check that a query still finds a note, and revert a step after which it does not."""
         from nightfold.consolidation.proof.probes import pin_probe
 
         self.upkeep.catch_up()
         return pin_probe(self.store, query, identifier)
 
     def backup(self, file: str | Path | None = None, *, force: bool = False, progress: Progress = silent) -> Backup:
-        """To a ZIP file, or a new one in a folder. What could not be read is in `missing`, and is not raised."""
+        """Save the vault to a ZIP file, or to a new one in a folder. What could not be read is in `missing`."""
         from nightfold.api.backups.saving import back_up
 
         return back_up(self.store, file, force=force, progress=progress)
@@ -339,7 +355,7 @@ class Nightfold:
         embed: bool = True,
         progress: Progress = silent,
     ) -> Restored:
-        """Into a vault that nothing has open. With `force` it need not be empty, and its contents are set aside."""
+        """Unpack a backup into a vault that nothing has open. With `force`, what the vault holds is set aside."""
         from nightfold.api.backups.restoring import restore_files, unused_assets
 
         restored = restore_files(Path(file).expanduser(), find_vault(vault), force=force, progress=progress)

@@ -110,7 +110,7 @@ def grade_all(service: Nightfold, probes: Sequence[Asked]) -> Grades:
 
 def grade(service: Nightfold, probe: Asked, quoted: Quoted) -> tuple[float, ...]:
     """First only the cited turns and their sessions count. Then so does a statement that cites such a turn."""
-    recalled = [service.recall(probe.text, budget_words).passages for budget_words in BUDGETS]
+    recalled = [service.recall(probe.text, budget_words=words).passages for words in BUDGETS]
     shown, grades = [hit.uri for hit in service.search(probe.text).hits], list[float]()
     for sources in (Quoted(), quoted):
         for passages in recalled:

@@ -57,7 +57,9 @@ def ask_plain_hybrid(store: Store, text: str, budget_words: int) -> Found:
 
 
 def ask_nightfold(service: Nightfold, text: str, budget_words: int) -> Found:
-    texts = {passage.text for passage in service.recall(text, budget_words).passages} if budget_words else None
+    texts = (
+        {passage.text for passage in service.recall(text, budget_words=budget_words).passages} if budget_words else None
+    )
     return Found([hit.uri for hit in service.search(text).hits], texts)
 
 

@@ -115,5 +115,5 @@ def history(
         report = open_vault(context).run(run)
         show(account.describe_night(report), asdict(report), as_json=as_json)
     else:
-        reports = open_vault(context).history(limit)
+        reports = open_vault(context).history(limit=limit)
         show(account.describe_history(reports), {"runs": [asdict(report) for report in reports]}, as_json=as_json)

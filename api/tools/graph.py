@@ -161,7 +161,7 @@ def _similar(service: Nightfold, given: str, limit: int) -> tuple[str, dict[str,
     service.upkeep.catch_up()
     if given.strip() and not any(map(str.isalnum, name)):
         return given, {}, "The name has no letter or digit, so it has no meaning to compare."
-    similar = service.similar_concepts(name, limit)
+    similar = service.similar_concepts(name, limit=limit)
     scores = list(similar.values())
     # A model gives one vector to all the words that are outside its vocabulary.
     if service.store.model.ready() and len(scores) > 1 and scores[0] - scores[-1] < _SAME_SCORE:

@@ -16,7 +16,7 @@ def suggest_links(
     limit: Annotated[int, about("Most notes to list", ge=1, le=50)] = 10,
 ) -> Reply:
     """Find the notes that a note should link to and does not yet, best first, each with its reasons."""
-    found, notice = service.suggest_links(identifier, limit), service.upkeep.notice()
+    found, notice = service.suggest_links(identifier, limit=limit), service.upkeep.notice()
     lines = [f"Notes to link with {identifier}:" if found else f"No unlinked note is related to {identifier}."]
     lines += [f"  • {other.title} ({other.uri}, score: {other.score:.3f})\n    {other.why}" for other in found]
     lines += [f"💡 {notice}"] if notice else []

@@ -34,7 +34,7 @@ def recall(
     or decide something: it may have been worked out before."""
     now = service.store.clock()
     first, last = parse_moment(since, now), parse_moment(until, now, end_of_day=True)
-    found = service.recall(query, budget_words, folder=folder, tags=tags or (), since=first, until=last)
+    found = service.recall(query, budget_words=budget_words, folder=folder, tags=tags or (), since=first, until=last)
     parts = list(map(_cited, found.passages))
     notice = _why_little(service, query, folder) or found.notice
     text = "\n\n".join(parts or ["Nothing in memory matches."]) + (f"\n\n💡 {notice}" if notice else "")

@@ -38,7 +38,7 @@ def add_routes(app: FastAPI, service: Nightfold) -> None:
         service.upkeep.catch_up()
         store, graph = service.store, ConceptGraph(service.store)
         names = graph.aliases(concept_named(name))
-        similar = {other: graph.spelling(other) for other in service.similar_concepts(names[0], _SIMILAR)}
+        similar = {other: graph.spelling(other) for other in service.similar_concepts(names[0], limit=_SIMILAR)}
         own_note = store.index.value(_OWN_NOTE, (as_json(names),))
         if names[0] not in graph:
             if own_note:  # Links may call the note by another of its names, such as its whole path.

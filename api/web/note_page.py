@@ -76,5 +76,5 @@ def _first_of_each_note(links: tuple[Link, ...]) -> dict[str, Link]:
 
 def _suggestions(service: Nightfold, path: str) -> list[Suggestion]:
     with suppress(NotFound):  # A file that the index has skipped can still be read.
-        return service.suggest_links(uri_of(path), _SUGGESTIONS)
+        return service.suggest_links(uri_of(path), limit=_SUGGESTIONS)
     return []

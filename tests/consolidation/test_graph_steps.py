@@ -120,7 +120,7 @@ def test_variants_become_one_concept_in_every_graph_tool(variants):
     diagram = service.call("visualize", conceptName="Glazes").text
     assert "glaze -->|3| color" in diagram
     assert "colour" not in diagram
-    assert list(service.similar_concepts("colors", 1)) == ["color"]
+    assert list(service.similar_concepts("colors", limit=1)) == ["color"]
     assert "glazes" not in service.similar_concepts("glaze")
     assert variants.files() == files
     assert is_idle(variants, entity_maintenance)

@@ -39,7 +39,7 @@ def sleep(studio, *before):
 
 
 def recalled(studio, query):
-    return [(passage.text, passage.superseded) for passage in studio.service.recall(query, 500).passages]
+    return [(passage.text, passage.superseded) for passage in studio.service.recall(query).passages]
 
 
 def test_an_outdated_fact_ranks_below_its_successor_and_stays_as_history(studio):

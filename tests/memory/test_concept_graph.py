@@ -17,7 +17,7 @@ def test_a_concept_and_its_edges_go_with_its_last_link(full):
     assert next(iter(full.similar_concepts("stove"))) == "oven"
     full.edit("Note", "find_replace", "", find_text="[[oven]]")
     assert ConceptGraph(full.store).weights("kitten") == {"furnace": 1}
-    assert list(full.similar_concepts("stove", 1)) == ["furnace"]
+    assert list(full.similar_concepts("stove", limit=1)) == ["furnace"]
 
 
 def test_a_learned_edge_adds_its_faded_strength(plain):

@@ -101,7 +101,7 @@ def test_a_snippet_shows_the_match(plain, put, filler, word, query):
 def test_recall_keeps_to_its_budget_without_spaces(plain, put, budget):
     for number in range(6):
         put(f"{number}.md", f"第{number}号水泵坏了。{FILLER * 8}")
-    texts = [passage.text for passage in plain.recall("水泵", budget).passages]
+    texts = [passage.text for passage in plain.recall("水泵", budget_words=budget).passages]
     assert texts[0].startswith("第")
     assert sum(map(str.isalpha, "".join(texts))) <= 2 * budget
     assert budget < 12 or texts[0].endswith("。")

@@ -36,7 +36,7 @@ def test_an_answer_that_repeats_no_word_of_its_question_is_recalled(full, talk):
     filler = [f"{'Ana' if n % 2 else 'Ben'}: {text}" for n, text in enumerate(CHATTER)]
     asked, answer = "Ana: Which glaze did you pick for the big teapot?", "Tenmoku, three coats, and it came out fine."
     talk(full, "pots", "2031-02-01", *filler, asked, f"Ben: {answer}")
-    texts = [passage.text for passage in full.recall("teapot glaze", 20).passages]
+    texts = [passage.text for passage in full.recall("teapot glaze", budget_words=20).passages]
     assert answer in texts and not {*CHATTER} & {*texts}
 
 

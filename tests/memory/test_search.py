@@ -58,7 +58,7 @@ def test_pages_share_no_note_and_give_the_true_total(plain):
 
 
 def test_recall_keeps_to_its_budget(plain):
-    assert 0 < sum(len(p.text.split()) for p in plain.recall("templates records gateway", 8).passages) <= 8
+    assert 0 < sum(len(p.text.split()) for p in plain.recall("templates records gateway", budget_words=8).passages) <= 8
 
 
 @pytest.mark.parametrize("query", [" ", "x" * 10_001], ids=["empty", "long"])

@@ -31,7 +31,7 @@ def test_related_notes_come_first_with_reasons_before_any_sleep(vault):
     assert 'says "Gas kiln" without linking it' in first["why"]
     assert "linked with [[Porcelain]]" in second["why"]
     assert 1 >= first["score"] > second["score"] > max([0, *(other["score"] for other in rest)])
-    assert len(vault.suggest_links("Celadon", 1)) == 1
+    assert len(vault.suggest_links("Celadon", limit=1)) == 1
 
 
 @pytest.mark.parametrize("link", ["[[Gas kiln]]", "[[gas-kiln|the big one]]", "[the big one](gas-kiln.md)"])
@@ -56,7 +56,7 @@ def test_bad_input_is_named(plain):
     with pytest.raises(NotFound, match="Nowhere"):
         plain.suggest_links("Nowhere")
     with pytest.raises(InvalidInput, match="limit"):
-        plain.suggest_links("Nowhere", 0)
+        plain.suggest_links("Nowhere", limit=0)
 
 
 def test_the_vaults_own_weights_are_used_unless_their_features_differ(plain):
