@@ -113,7 +113,7 @@ class Database:
             if self._durable:
                 salvage(self.path, self._migrate)
         connection = sqlite3.connect(
-            self.path, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
+            self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=_Connection
         )
         try:
             (version,) = connection.execute("PRAGMA user_version").fetchone()

@@ -137,8 +137,7 @@ class Vault:
             raise InvalidInput(f"{path} would be larger than the limit of 10 MB for a note. Split it.")
         file = self.locate(path)
         with self.lock:
-            self._refuse_if_changed(file, path)
-            write_atomic(file, data)
+            write_atomic(file, data, lambda: self._refuse_if_changed(file, path))
             self.lock.saw(path, data)
 
     def remove(self, path: str) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import NoReturn
 
 from nightfold.consolidation.journalling.journal import commit
 from nightfold.consolidation.journalling.note_versions import note_versions
@@ -24,6 +25,7 @@ _MOST_OVERTAKINGS = 5
 
 def wal_journal(night: Night) -> Outcome:
     store, report, changes = night.store, night.report, night.changes
+    _check_databases(night)
     if isinstance(verdict := try_changes(night), Harm):
         revert(night, verdict.step, verdict.figures, verdict.statements)
         raise StartOver
@@ -40,6 +42,7 @@ def wal_journal(night: Night) -> Outcome:
     if report.dry_run:
         return Outcome("a dry run commits nothing", skipped=True)
     with guarded_write(store):
+        _check_databases(night)
         _yield_to_waking_changes(night)
         paths = commit(store, report, changes, night.now)
     report.status = "completed"
@@ -51,10 +54,20 @@ def wal_journal(night: Night) -> Outcome:
 def _yield_to_waking_changes(night: Night) -> None:
     """The steps may have built on what someone has since corrected, forgotten or decided."""
     if changes_since(night.store, night.report.run_id) != night.waking_changes:
-        if night.overtakings >= _MOST_OVERTAKINGS:
-            raise Conflict("Corrections and reviews kept coming during the sleep, so it changed nothing. Sleep again.")
-        night.overtakings += 1
-        raise StartOver
+        _start_over(night, "Corrections and reviews kept coming")
+
+
+def _check_databases(night: Night) -> None:
+    """One that was deleted or found damaged has been replaced, so the steps may have seen an empty vault."""
+    if night.generation not in (None, night.store.generation):
+        _start_over(night, "A database kept being replaced")
+
+
+def _start_over(night: Night, why_not: str) -> NoReturn:
+    if night.overtakings >= _MOST_OVERTAKINGS:
+        raise Conflict(f"{why_not} during the sleep, so it changed nothing. Sleep again.")
+    night.overtakings += 1
+    raise StartOver
 
 
 def _settle(night: Night) -> None:

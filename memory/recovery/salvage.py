@@ -108,6 +108,10 @@ def _from_both_ends(source: sqlite3.Connection, select: str, key: list[str]) -> 
 
 def _one_by_one(source: sqlite3.Connection, select: str) -> Iterator[Any]:
     """Steps over each rowid that cannot be read. The trash has some below zero."""
+    try:
+        source.execute(f"{select} LIMIT 0")
+    except sqlite3.DatabaseError:  # The table itself is lost.
+        return
     rowid, failures = -_LONGEST_GAP, -_LONGEST_GAP
     while failures < _LONGEST_GAP:
         try:

@@ -100,7 +100,7 @@ def test_an_old_run_is_undone_exactly_after_its_records_were_thinned(open_studio
     before = studio.files()
     report = sleep(studio, episodic_consolidation, synaptic_pruning)
     journalled = state.value("SELECT count(*) FROM journal_edges")
-    studio.clock.advance(days=400)
+    studio.clock.advance(days=290)
     sleep(studio)
     assert 0 < state.value("SELECT count(*) FROM journal_edges") == len(studio.edges()) < journalled
     assert not studio.service.run(report.run_id).steps
@@ -115,7 +115,7 @@ def test_the_journal_forgets_old_values_and_edges_that_later_runs_replaced(open_
     before = studio.files()
     report = sleep(studio, episodic_consolidation, synaptic_pruning)
     downscalings = "SELECT count(*) FROM journal_learned WHERE topic = 'downscaled_at'"
-    studio.clock.advance(days=400)
+    studio.clock.advance(days=290)
     sleep(studio, synaptic_pruning)
     assert not studio.edges() and state.value("SELECT count(*) FROM journal_edges") and state.value(downscalings) == 2
     studio.clock.advance(days=91)

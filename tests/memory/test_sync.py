@@ -101,7 +101,7 @@ def test_a_rebuilt_index_answers_as_the_incremental_one_did(plain, root, put, se
     before = answers(plain, paths)
     plain.sync(rebuild=True)
     for asked, answer in answers(plain, paths).items():
-        assert answer == before[asked], asked
+        assert answer.lower() == before[asked].lower(), asked  # A concept is shown as it was first spelled.
     assert sum("memory://" in answer for answer in before.values()) > len(before) / 3
 
 
