@@ -5,6 +5,8 @@ from __future__ import annotations
 import heapq
 from collections.abc import Callable, Mapping
 
+from nightfold.graph.communities import WeightedEdge
+
 Neighbours = Callable[[str], Mapping[str, float]]
 
 
@@ -32,15 +34,13 @@ def beyond(neighbours: Neighbours, start: str, direct: Mapping[str, float], hops
     return found[:count]
 
 
-def outline(
-    neighbours: Callable[[str], Mapping[str, int]], start: str, hops: int, count: int
-) -> list[tuple[str, str, int]]:
+def outline(neighbours: Callable[[str], Mapping[str, int]], start: str, hops: int, count: int) -> list[WeightedEdge]:
     """A connected picture of at most `count` edges and `count` concepts, heaviest edge first.
 
     It grows best first, so the work is one look-up for each concept drawn. A concept's heaviest edge counts half as
     much as the edge that led to it, which keeps a hub next door from taking over the picture.
     """
-    hop_of, drawn = {start: 0}, dict[frozenset[str], tuple[str, str, int]]()
+    hop_of, drawn = {start: 0}, dict[frozenset[str], WeightedEdge]()
     waiting: list[tuple[float, str, str, int]] = []
 
     def offer_edges(name: str, importance: float) -> None:

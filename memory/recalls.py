@@ -14,6 +14,7 @@ from pathlib import Path
 
 from nightfold.memory.markdown.note import SESSION_KINDS
 from nightfold.memory.store import Store
+from nightfold.memory.unicode import well_formed
 from nightfold.memory.vault import path_of
 
 _log = logging.getLogger(__name__)
@@ -59,5 +60,4 @@ def _rows(file: Path) -> Iterator[tuple[str, int, str, float]]:
     for line in file.read_bytes().splitlines():
         with suppress(ValueError, TypeError, AttributeError):
             time, query, places = json.loads(line)
-            query = query.encode(errors="replace").decode()
-            yield from [(path_of(uri), int(number), query, float(time)) for uri, number in places]
+            yield from [(path_of(uri), int(number), well_formed(query), float(time)) for uri, number in places]

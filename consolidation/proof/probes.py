@@ -10,7 +10,6 @@ from itertools import chain, islice
 
 from nightfold.consolidation.marks import HELD, REVERTED, fingerprint
 from nightfold.consolidation.night import Night
-from nightfold.memory.embedding.model import well_formed
 from nightfold.memory.errors import NotFound
 from nightfold.memory.filing.lookup import resolve
 from nightfold.memory.index.link_rows import TARGET
@@ -21,6 +20,7 @@ from nightfold.memory.search.pins import PINNED
 from nightfold.memory.search.query import Query
 from nightfold.memory.store import Store
 from nightfold.memory.times import parse_time
+from nightfold.memory.unicode import well_formed
 
 _SEARCHES, _LINKS, _OPENINGS = 30, 20, 10
 _LINKS_READ, _LINKS_OF_A_NOTE = 1_000, 2

@@ -55,7 +55,7 @@ class Names:
         return self._groups.get(name, [name])
 
     def renamed(self, among: Collection[str]) -> dict[str, str]:
-        """As the function of that name, for these names."""
+        """The name to show for each of these that belongs to a group, and "" for every name of a hub."""
         self._look_up(among)
         canonical = {name: self._groups[name][0] for name in among if name in self._groups}
         return canonical | dict.fromkeys(self._hubs, "")

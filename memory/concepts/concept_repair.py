@@ -14,6 +14,7 @@ from nightfold.memory.concepts.context import concept_named
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import InvalidInput, NightfoldError, NotFound
 from nightfold.memory.files import decode
+from nightfold.memory.filing.lookup import paths_named
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.link_spans import Found, PlacedLink, find_links, find_words, replaced
 from nightfold.memory.markdown.references import in_context, is_dendron
@@ -71,13 +72,10 @@ def likeness(repair: Repair, embedder: Embedder | None) -> dict[str, float]:
 
 def notes_left_behind(store: Store, repair: Repair) -> Sequence[str]:
     """Notes that a variant names and the canonical name does not, so that the new links would miss them."""
-
-    def named(name: str) -> set[str]:
-        return set(store.index.column("SELECT path FROM names JOIN notes ON id = note_id WHERE name = ?", (name,)))
-
     if repair.mode != RENAME:
         return []
-    return sorted({path for name in repair.variants for path in named(name)} - named(concept_named(repair.canonical)))
+    named = {path for name in repair.variants for path in paths_named(store, name)}
+    return sorted(named.difference(paths_named(store, concept_named(repair.canonical))))
 
 
 def notes_under(store: Store, folder: str) -> list[str]:

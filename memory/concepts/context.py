@@ -9,6 +9,7 @@ from statistics import fmean
 
 from nightfold.graph.communities import WeightedEdge
 from nightfold.graph.concepts import normalise, spoken
+from nightfold.graph.downscale import pair_of
 from nightfold.graph.neighbourhood import beyond, strongest
 from nightfold.memory.concepts.aliases import names_of
 from nightfold.memory.concepts.communities import Sibling, open_communities
@@ -97,7 +98,7 @@ def links_among(store: Store, names: Collection[str], each: int = 2) -> list[Wei
     graph, links = ConceptGraph(store), set()
     for name in names:
         weights = {other: notes for other, notes in graph.written(name).items() if other in names}
-        links |= {(min(name, other), max(name, other), weights[other]) for other in strongest(weights, each)}
+        links |= {(*pair_of(name, other), weights[other]) for other in strongest(weights, each)}
     return sorted(links)
 
 

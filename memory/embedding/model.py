@@ -20,8 +20,3 @@ class Embedder(Protocol):
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One row of unit length for each text."""
         ...
-
-
-def well_formed(text: str) -> str:
-    """Tokenizers refuse half a surrogate pair."""
-    return text.encode(errors="replace").decode()

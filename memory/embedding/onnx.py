@@ -13,11 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from nightfold.memory.embedding.hub import is_cached, model_file
-from nightfold.memory.embedding.model import DEFAULT_MODEL, Vectors, well_formed
+from nightfold.memory.embedding.model import DEFAULT_MODEL, Vectors
 from nightfold.memory.embedding.telemetry import refuse_telemetry
 from nightfold.memory.errors import ModelUnavailable
+from nightfold.memory.unicode import well_formed
 
 _DEFAULT_EXPORT = "Xenova/all-MiniLM-L6-v2"
+_DEFAULT_FILES = ("onnx/model_quantized.onnx", "tokenizer.json")
 _DEFAULT_MAX_TOKENS = 256
 _PLAIN_MODULES = {"Transformer", "Pooling", "Normalize"}
 _MAX_THREADS = 8
@@ -36,8 +38,7 @@ class Export:
 def find_export(name: str) -> Export | None:
     """The model's ONNX files, or None if only sentence-transformers can run it."""
     if name == DEFAULT_MODEL:
-        weights = model_file(_DEFAULT_EXPORT, "onnx/model_quantized.onnx")
-        tokenizer = model_file(_DEFAULT_EXPORT, "tokenizer.json")
+        weights, tokenizer = (model_file(_DEFAULT_EXPORT, file) for file in _DEFAULT_FILES)
         return Export(weights, tokenizer, _DEFAULT_MAX_TOKENS) if weights and tokenizer else None
     try:
         return _own_export(name)
@@ -50,7 +51,7 @@ def find_export(name: str) -> Export | None:
 def is_downloaded(name: str) -> bool:
     """Never uses the network."""
     if name == DEFAULT_MODEL:
-        return is_cached(_DEFAULT_EXPORT, "onnx/model_quantized.onnx") and is_cached(_DEFAULT_EXPORT, "tokenizer.json")
+        return all(is_cached(_DEFAULT_EXPORT, file) for file in _DEFAULT_FILES)
     return any(is_cached(name, file) for file in ("onnx/model.onnx", "model.safetensors", "pytorch_model.bin"))
 
 

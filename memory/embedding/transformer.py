@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from nightfold.memory.embedding.model import Pair, Vectors, well_formed
+from nightfold.memory.embedding.model import Pair, Vectors
 from nightfold.memory.embedding.telemetry import refuse_telemetry
+from nightfold.memory.unicode import well_formed
 
 _CPU_BATCH, _CUDA_BATCH = 8, 512
 

@@ -11,6 +11,7 @@ from nightfold.memory.file_names import as_on_disk
 from nightfold.memory.filing.naming import slug_of
 from nightfold.memory.markdown.wikilinks import parse_link
 from nightfold.memory.store import Store
+from nightfold.memory.unicode import is_unicode
 from nightfold.memory.vault import SCHEME, clean_folder, path_of, uri_of
 
 
@@ -21,7 +22,7 @@ def resolve(store: Store, identifier: str) -> str:
         name = parse_link(name).target
     if not name:
         raise InvalidInput("The identifier is empty. Give a memory:// URI, a path or a title.")
-    if name.encode(errors="replace").decode() != name:
+    if not is_unicode(name):
         raise InvalidInput("The identifier is not valid Unicode.")
     is_uri, refusal = name.startswith(SCHEME), None
     try:
@@ -46,6 +47,11 @@ def resolve_file(store: Store, identifier: str) -> str:
     if store.vault.locate(path) != store.vault.root / path:
         raise InvalidInput(f"{path} is reached through a symlink. Give the note's own path.")
     return path
+
+
+def paths_named(store: Store, name: str) -> list[str]:
+    """The notes that have this normalised name as a path, file name, title or alias."""
+    return store.index.column("SELECT path FROM names JOIN notes ON id = note_id WHERE name = ?", (name,))
 
 
 def _only_match(store: Store, key: str, identifier: str) -> str | None:

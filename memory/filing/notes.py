@@ -11,7 +11,7 @@ from nightfold.memory.concepts.link_filter import refuse_banned_links
 from nightfold.memory.errors import Conflict, InvalidInput
 from nightfold.memory.file_names import as_on_disk
 from nightfold.memory.files import Encoding, checksum
-from nightfold.memory.filing.lookup import resolve
+from nightfold.memory.filing.lookup import paths_named, resolve
 from nightfold.memory.filing.naming import candidate_paths, folder_for, slug_of
 from nightfold.memory.filing.trash import keep_in_trash
 from nightfold.memory.markdown import frontmatter
@@ -21,6 +21,7 @@ from nightfold.memory.markdown.note import AGENT, parse_note
 from nightfold.memory.recovery.faults import unless_unwritable
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso, parse_time
+from nightfold.memory.unicode import is_unicode
 from nightfold.memory.vault import MAX_NOTE_BYTES, stem_of, uri_of
 
 _CONCEPTS_PER_USE = 3
@@ -53,7 +54,7 @@ def write_note(
         raise InvalidInput("A note needs a title.")
     if not content.strip():
         raise InvalidInput("A note needs content.")
-    if (title + folder).encode(errors="replace").decode() != title + folder:
+    if not is_unicode(title + folder):
         raise InvalidInput("The title or folder is not valid Unicode.")
     refuse_banned_links(store, content)
     now = store.clock()
@@ -75,8 +76,7 @@ def write_note(
 
 def _path_for(store: Store, title: str, folder: str) -> str:
     """The note in the folder that has this title, or else the first free name."""
-    named = "SELECT path FROM names JOIN notes ON id = note_id WHERE name = ? ORDER BY path"
-    beside = [path for path in store.index.column(named, (normalise(title),)) if path.rpartition("/")[0] == folder]
+    beside = sorted(path for path in paths_named(store, normalise(title)) if path.rpartition("/")[0] == folder)
 
     def has_title(path: str) -> bool:
         return normalise(parse_note(path, store.vault.read(path).text).title) == normalise(title)

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+from nightfold.memory.dates import month_number
+
 _MONTH = (
     r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
@@ -58,7 +59,7 @@ class Day:
         if "half" in parts:
             hour = hour % 12 + (12 if parts["half"].lower() == "p" else 0)
         with suppress(ValueError):
-            number = int(month) if month.isdecimal() else _MONTHS.index(month[:3].lower()) + 1
+            number = month_number(month)
             return datetime(int(parts["year"]), number, int(day), hour, int(parts.get("minute", 0)), tzinfo=UTC)
         raise BadDate(f"the date '{self.written}' is not in the calendar")
 

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import TypedDict
 
 from nightfold.graph.concepts import normalise
 from nightfold.memory import files
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.importers import layout
 from nightfold.memory.importers.memory_server import Entity
-from nightfold.memory.importers.report import ImportedSession
+from nightfold.memory.importers.report import Action, ImportedSession
 from nightfold.memory.importers.shelf import refuse_linked, source_id_of
 from nightfold.memory.importers.source import Source, Unusable
 from nightfold.memory.importers.tidy import one_line
@@ -127,9 +127,7 @@ class EntityNotes:
         entry["seen"] = sorted({*seen, "note", *(mark for lines in new.values() for mark in lines)})
         return self._result(entry, "created" if not is_there else "extended" if added else "unchanged", added)
 
-    def _result(
-        self, entry: _Entry, action: Literal["created", "extended", "unchanged"], added: Sequence[str]
-    ) -> ImportedSession:
+    def _result(self, entry: _Entry, action: Action, added: Sequence[str]) -> ImportedSession:
         masked = sum(line.count(MASK) for line in added)
         return ImportedSession(self._source.name, entry["path"], action, len(added), masked, kind="note")
 

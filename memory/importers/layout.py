@@ -12,6 +12,7 @@ from nightfold.memory.file_names import WINDOWS_DEVICE
 from nightfold.memory.importers.tidy import one_line
 from nightfold.memory.importers.transcript import ASSISTANT, USER, Piece, Transcript
 from nightfold.memory.markdown.sessions import TOOL_PREFIX, Turn, escape_headings
+from nightfold.memory.unicode import well_formed
 
 MAX_TITLE_CHARACTERS = 70
 PIECES_SEARCHED_FOR_TITLE = 50
@@ -34,7 +35,7 @@ _PLEASANTRIES = re.compile(
 
 def safe_name(name: str, fallback: str = "session") -> str:
     """A name that every file system accepts and a WikiLink can hold, and that does not hide the file."""
-    name = unicodedata.normalize("NFC", name).encode(errors="replace").decode()
+    name = well_formed(unicodedata.normalize("NFC", name))
     name = _UNSAFE.sub("-", re.sub(rf"(?<=[-_ ]){_UNSAFE.pattern}", "", name))
     name = name.encode()[:MAX_NAME_BYTES].decode(errors="ignore").strip(" .-")
     return f"_{name}" if WINDOWS_DEVICE.match(name) else name or fallback

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+Action = Literal["created", "extended", "unchanged"]
+
 
 @dataclass(frozen=True)
 class ImportedSession:
     source: str
     path: str  # From the vault's root, with forward slashes and `.md`.
-    action: Literal["created", "extended", "unchanged"]
+    action: Action
     turns_added: int = 0
     secrets_masked: int = 0  # In the text that this import added.
     kind: Literal["session", "note"] = "session"  # For a note, `turns_added` counts observations and relations.

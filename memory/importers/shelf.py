@@ -13,11 +13,10 @@ from datetime import datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Literal
 
 from nightfold.memory import files
 from nightfold.memory.importers import growth, layout
-from nightfold.memory.importers.report import ImportedSession
+from nightfold.memory.importers.report import Action, ImportedSession
 from nightfold.memory.importers.source import Source
 from nightfold.memory.importers.transcript import Transcript
 from nightfold.memory.markdown import frontmatter, sessions
@@ -131,9 +130,7 @@ class Shelf:
         files.write_atomic(path, data + addition.encode(encoding.codec, errors="replace"))
         return self._result(arrival, path, "extended", added)
 
-    def _result(
-        self, arrival: _Arrival, path: Path, action: Literal["created", "extended", "unchanged"], added: Sequence[Turn]
-    ) -> ImportedSession:
+    def _result(self, arrival: _Arrival, path: Path, action: Action, added: Sequence[Turn]) -> ImportedSession:
         masked = sum(turn.text.count(MASK) for turn in added)
         return ImportedSession(arrival.source.name, path.relative_to(self._root).as_posix(), action, len(added), masked)
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from nightfold.memory import files
+from nightfold.memory.unicode import well_formed
 
 HEAD_BYTES = 65_536
 MAX_LINE_CHARACTERS = 64_000_000
@@ -32,7 +33,7 @@ class Source:
     @property
     def name(self) -> str:
         """The path for reports, printable even if its bytes are not UTF-8."""
-        return str(self.path).encode(errors="replace").decode()
+        return well_formed(str(self.path))
 
     def open(self) -> IO[bytes]:
         return self.path.open("rb")

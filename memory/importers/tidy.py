@@ -10,6 +10,7 @@ from itertools import groupby
 
 from nightfold.memory.markdown.sessions import TOOL_PREFIX
 from nightfold.memory.secrets import MASK, mask
+from nightfold.memory.unicode import well_formed
 
 MAX_MESSAGE_CHARACTERS = 50_000
 MAX_CODE_LINES = 20
@@ -38,7 +39,7 @@ def printable(text: str) -> str:
     """Without terminal colours, control characters, or the half characters that JSON can hold and UTF-8 cannot."""
     # No-break spaces and separate accents look the same, but would hide words from sleep and secrets from masking.
     text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
-    return _ESCAPES.sub("", text).encode(errors="replace").decode()
+    return well_formed(_ESCAPES.sub("", text))
 
 
 def shorten(text: str, limit: int) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
+from nightfold.memory.filing.lookup import paths_named
 from nightfold.memory.filing.notes import save_text
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.passages import links_of
@@ -59,7 +60,7 @@ class ThoughtSaved:
 def session_path(store: Store, session_id: str, kind: str) -> str | None:
     """By its date's folder, else by file name anywhere: some maenifold releases filed sessions under 1970."""
     expected = f"thinking/{kind}/{started_at(session_id):%Y/%m/%d}/{session_id}.md"
-    named = store.index.column("SELECT path FROM names JOIN notes ON id = note_id WHERE name = ?", (session_id,))
+    named = paths_named(store, session_id)
     misfiled = f"thinking/{kind}/1970/01/01/{session_id}.md"
     return next((path for path in (expected, misfiled, *named) if store.vault.exists(path)), None)
 

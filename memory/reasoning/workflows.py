@@ -156,10 +156,8 @@ def _open_unclosed(store: Store, session_id: str) -> NoteFile:
 
 def _position(file: NoteFile) -> Position:
     matter = frontmatter.parse(file.text)
-    queue, numbers = (
-        tuple(matter.items("queue")),
-        [matter.text(key) or "0" for key in ("currentWorkflow", "currentStep")],
-    )
+    queue = tuple(matter.items("queue"))
+    numbers = [matter.text(key) or "0" for key in ("currentWorkflow", "currentStep")]
     if not queue or not all(number.isdecimal() for number in numbers):
         raise Conflict(
             f"{file.path} has no usable queue, currentWorkflow and currentStep in its front matter, so it cannot go "

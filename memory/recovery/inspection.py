@@ -13,7 +13,7 @@ from nightfold.memory.recovery.faults import is_damage
 def open_untouched(path: Path) -> closing[sqlite3.Connection]:
     """Even a read-only connection makes files beside a WAL database, so one without a log is opened as immutable."""
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
-    return closing(sqlite3.connect(f"{path.as_uri()}?{mode}", BUSY_SECONDS, uri=True, isolation_level=None))
+    return closing(sqlite3.connect(f"{path.as_uri()}?{mode}", timeout=BUSY_SECONDS, uri=True, isolation_level=None))
 
 
 def damage_in(connection: sqlite3.Connection) -> str | None:
