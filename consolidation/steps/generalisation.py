@@ -11,7 +11,7 @@ from nightfold.consolidation.llm.rewrites import flaw, premise_of, relinked, tid
 from nightfold.consolidation.llm.unworded import UNWORDED, Unworded, unworded
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.consolidation.report import Kept, NoteReport
-from nightfold.consolidation.sweeps.inference import judge, why_unjudged
+from nightfold.consolidation.sweeps.inference import has_judge, judge, why_unjudged
 from nightfold.memory.markdown.revisions import Revision
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.vault import uri_of
@@ -31,12 +31,11 @@ class _Results:
 
 
 def generalisation(night: Night) -> Outcome:
-    settings = night.store.settings
     if not night.reaches_slow_wave:
         return Outcome(f"a {night.report.depth} sleep changes no note", skipped=True)
-    if not settings.llm_url:
+    if not night.store.settings.llm_url:
         return Outcome("no LLM is set", skipped=True)
-    if settings.nli_model == "none":
+    if not has_judge(night):
         return Outcome("nli_model is none, so no rewrite could be checked", skipped=True)
     items, lapsed = unworded(night)
     changes = Changes(learned={(UNWORDED, key): None for key in (*lapsed, *(item.key for item in items))})

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from nightfold.consolidation.night import Night
 
 _LABEL_CHARACTERS = 60
+_SWITCHED_OFF = "the nli_model setting is none"
 
 
 class Judgement(NamedTuple):
@@ -28,18 +29,22 @@ _UNDECIDED = Judgement(0.0, 1.0, 0.0)
 
 def _infer(models: Models, pairs: list[JSON]) -> list[JSON]:
     if not (nli := models.nli):
-        raise ModelUnavailable(models.nli_failure or "the nli_model setting is none")
+        raise ModelUnavailable(models.nli_failure or _SWITCHED_OFF)
     return [[round(share, 4) for share in row] for row in nli.judge([(a, b) for a, b in pairs]).tolist()]
 
 
 INFERENCE = Job("inference", _infer, chunk=8, needs_model=True)
 
 
+def has_judge(night: Night) -> bool:
+    return night.store.settings.nli_model not in ("", NO_MODEL)
+
+
 def judge(night: Night, pairs: Sequence[Pair]) -> list[Judgement] | None:
     """One for each premise and hypothesis, or None if the model is off or failing. A parked pair is neutral."""
     if not pairs:
         return []
-    if night.store.settings.nli_model in ("", NO_MODEL):
+    if not has_judge(night):
         return None
     items = {f"Pair {n} (“{a[:_LABEL_CHARACTERS]}”)": [a, b] for n, (a, b) in enumerate(pairs, 1)}
     swept = night.sweep(INFERENCE, items, "Comparing facts")
@@ -51,6 +56,6 @@ def judge(night: Night, pairs: Sequence[Pair]) -> list[Judgement] | None:
 
 def why_unjudged(night: Night) -> str:
     """The reason for which `judge` gave None."""
-    if night.store.settings.nli_model in ("", NO_MODEL):
-        return "the nli_model setting is none"
+    if not has_judge(night):
+        return _SWITCHED_OFF
     return night.models.nli_failure or "the NLI model failed"

@@ -118,7 +118,7 @@ def test_a_statement_whose_replies_are_garbled_is_parked(studio, server):
     assert texts(studio) == [without_brackets(studio.DECISION)]
 
 
-@pytest.mark.parametrize("settings", [{"llm_url": ""}, {"nli_model": "none"}])
+@pytest.mark.parametrize("settings", [{"llm_url": ""}, {"nli_model": "none"}, {"nli_model": ""}])
 def test_nothing_is_asked_without_an_llm_or_a_check(open_with_llm, server, settings):
     studio = open_with_llm(**settings)
     studio.talk("firing", studio.DECISION)
