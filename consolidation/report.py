@@ -12,6 +12,7 @@ FULL_DEPTHS = ("standard", "deep")  # Those that reach slow wave and REM.
 Phase = Literal["N1", "N2", "N3", "REM"]
 RunStatus = Literal["running", "paused", "completed", "degraded", "failed", "superseded", "undone"]
 StepStatus = Literal["done", "skipped", "failed", "reverted"]
+REST_KEPT = "The rest is kept"  # In the reason of a step that was reverted only in part. Stored reports have it.
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,11 @@ class StepReport:
     cycle: int = 1
     phase: Phase = "N1"  # The last that it reached.
     phases: dict[Phase, float] = field(default_factory=dict)  # Its seconds in each, in order.
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it failed, or the gate reverted all of it."""
+        return self.status in ("failed", "reverted") and REST_KEPT not in self.reason
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import logging
 from nightfold.consolidation.cycles import Stage, why_needless
 from nightfold.consolidation.night import Night, StartOver
 from nightfold.consolidation.proof.reverts import why_resting, why_reverted
-from nightfold.consolidation.report import StepReport, StepStatus
+from nightfold.consolidation.report import REST_KEPT, StepReport, StepStatus
 from nightfold.consolidation.review.forgotten import withhold
 from nightfold.consolidation.steps.wal_journal import wal_journal
 
@@ -22,16 +22,18 @@ def run_stage(night: Night, stage: Stage) -> None:
     if name in night.store.settings.disabled_steps:
         reason = "switched off in disabled_steps"
     elif revert and not revert.held:
-        status, reason = ("reverted", why_reverted(night, name)) if is_first else (status, "the gate reverted it")
+        status = "reverted" if is_first else "skipped"
+        reason = why_reverted(night, name) if is_first else "the gate reverted it"
     elif resting := why_resting(night, name):
         reason = resting
-        report.warnings += [f"{name} is {reason}."] if is_first and night.reaches_slow_wave else []
+        if is_first and night.reaches_slow_wave:
+            report.warnings.append(f"{name} is {reason}.")
     elif needless := why_needless(night, stage):
         reason = needless
     else:
         status, reason = _attempt(night, stage)
         if revert and is_first and status != "failed":
-            status, reason = "reverted", f"{why_reverted(night, name)}. The rest is kept: {reason}"
+            status, reason = "reverted", f"{why_reverted(night, name)}. {REST_KEPT}: {reason}"
     phases = night.phase_seconds()
     seconds = round(sum(phases.values()), 3)
     report.steps.append(StepReport(name, status, reason, seconds, stage.cycle, [*phases][-1], phases))
@@ -49,7 +51,9 @@ def _attempt(night: Night, stage: Stage) -> tuple[StepStatus, str]:
             night.report.status = "failed"
         return "failed", cause_of(error)
     night.accept(outcome)
-    return "failed" if outcome.problems else "skipped" if outcome.skipped else "done", outcome.summary
+    if outcome.problems:
+        return "failed", outcome.summary
+    return "skipped" if outcome.skipped else "done", outcome.summary
 
 
 def cause_of(error: BaseException) -> str:

@@ -63,8 +63,7 @@ def _troubled_steps(settings: Settings, runs: Sequence[Report]) -> Iterator[_Fin
     for run in _sleeps(runs):
         tonight: dict[str, str] = {}
         for step in (step for step in run.steps if step.status != "skipped"):
-            is_lost = step.status != "done" and "The rest is kept" not in step.reason
-            tonight[step.name] = tonight.get(step.name) or (f"{step.status}: {step.reason}" if is_lost else "")
+            tonight[step.name] = tonight.get(step.name) or (f"{step.status}: {step.reason}" if step.is_lost else "")
         for name, trouble in tonight.items():
             troubles.setdefault(name, []).append(trouble)
     for name, own in troubles.items():

@@ -12,6 +12,7 @@ from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.report import Recall
 from nightfold.consolidation.sleep import run_sleep, sleep_if_due
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation
+from nightfold.consolidation.steps.self_tuning import self_tuning
 from nightfold.consolidation.steps.soft_identity_anchor import soft_identity_anchor
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.consolidation.steps.word_association import word_association
@@ -175,6 +176,15 @@ def test_a_step_that_is_reverted_night_after_night_says_so_and_rests(shop):
     assert reports[2].steps[0].reason.endswith("that makes 3 sleeps in a row")
     assert "reverted it in 3 sleeps in a row" in reports[3].warnings[-1]
     assert [report.recall for report in reports[2:4]] == [Recall(1, 1, 1), Recall()]
+
+
+def test_a_step_that_is_reverted_three_times_in_a_row_is_proposed_for_switching_off(shop):
+    use(shop)
+    proposals = [sleep(shop, bad_weights, self_tuning).proposals for _ in range(4)]
+    assert [len(each) for each in proposals] == [0, 0, 0, 1]
+    (proposal,) = shop.service.inbox("setting")
+    assert '+disabled_steps = ["bad_weights"]' in proposal.diff
+    assert "last 3 sleeps" in proposal.why and "reverted: recall on 1 probe" in proposal.why
 
 
 def test_only_the_statements_to_blame_are_held_back_and_they_are_not_lost(open_studio):

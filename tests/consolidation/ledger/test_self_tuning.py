@@ -3,12 +3,14 @@ import tomllib
 import pytest
 
 from nightfold.api import Nightfold
-from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.report import Kept, NoteReport
 from nightfold.consolidation.review.proposal import Proposal, propose
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.self_tuning import self_tuning
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.memory.errors import Conflict
+from nightfold.memory.markdown.sleep_block import Entry
 
 
 def broken(night):
@@ -108,3 +110,22 @@ def test_undoing_sleep_after_sleep_raises_the_promotion_score(open_studio):
         studio.service.undo(studio.service.sleep().run_id, allow_redo=True)
     (proposal,) = tune(studio.service)
     assert (proposal.title, "undid 3 of the last 3" in proposal.why) == ("Change promote_score from 4 to 5", True)
+
+
+@pytest.mark.parametrize(("kept", "too_many"), [(6, 5), (30, 6)])
+def test_forgetting_five_statements_and_a_fifth_of_those_kept_raises_the_promotion_score(service, kept, too_many):
+    texts = [f"Shelf {number} holds glaze {number}." for number in range(kept)]
+
+    def keeping(night):
+        note = NoteChange("shelves.md", "Shelves", "# Shelves\n", [Entry(text, "insight", ()) for text in texts])
+        told = NoteReport("memory://shelves", "Shelves", "created", tuple(Kept(text, "insight", ()) for text in texts))
+        return Outcome("", Changes([note]), {"notes": [told]})
+
+    sleep(service, keeping)
+    for text in texts[1:too_many]:
+        service.forget(text)
+    assert tune(service) == []
+    service.forget(texts[0])
+    (proposal,) = tune(service)
+    assert proposal.title == "Change promote_score from 4 to 5"
+    assert f"You forgot {too_many} statements while the last 1 sleep kept {kept}." in proposal.why
