@@ -21,8 +21,8 @@ from nightfold.memory.vault import uri_of
 
 _CANDIDATES = 4
 _RAREST_TERMS = 4
-_TEMPLATE_SESSIONS = 5  # People seldom repeat themselves word for word this often; scripts do.
-_MOST_SESSIONS_CITED = 10
+TEMPLATE_SESSIONS = 5  # People seldom repeat themselves word for word this often; scripts do.
+MOST_SESSIONS_CITED = 10
 
 
 @dataclass(eq=False)
@@ -41,14 +41,14 @@ class Fact:
     @property
     def is_template(self) -> bool:
         wordings = {fingerprint(self.text), *(fingerprint(statement.text) for statement in self.statements)}
-        return len(wordings) == 1 and len(self.sessions) >= _TEMPLATE_SESSIONS
+        return len(wordings) == 1 and len(self.sessions) >= TEMPLATE_SESSIONS
 
     @property
     def new_sources(self) -> tuple[Source, ...]:
         """One statement's sources from each session that is not cited yet, up to a limit."""
         sessions, sources = {uri for uri, _ in self.cited}, list[Source]()
         for statement in self.statements:
-            if statement.sources[0].uri not in sessions and len(sessions) < _MOST_SESSIONS_CITED:
+            if statement.sources[0].uri not in sessions and len(sessions) < MOST_SESSIONS_CITED:
                 sessions.add(statement.sources[0].uri)
                 sources += statement.sources
         return tuple(sources)

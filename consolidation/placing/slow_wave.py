@@ -26,6 +26,7 @@ from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.markdown.wikilinks import links_in_line, parse_link, without_brackets
+from nightfold.memory.packing import unit
 from nightfold.memory.phrases import link_concepts, single_nouns
 from nightfold.memory.times import iso
 from nightfold.memory.vault import path_of, uri_of
@@ -77,47 +78,48 @@ class SlowWave:
         topics = group_by_topic([fact.statements[0] for fact in new], vectors, self._graph.names(), self._night.pulse)
         for done, topic in enumerate(topics, 1):
             members = [new[index] for index in topic.members]
-            if not self._place_topic(
-                topic, members, None if vectors is None else _centre(vectors[list(topic.members)])
-            ):
+            centre = None if vectors is None else unit(vectors[list(topic.members)].mean(axis=0))
+            if not self._place_topic(topic, members, centre):
                 waiting += members
             self._night.progress("Writing notes", done, len(topics))
         return waiting
 
     def _place_topic(self, topic: Topic, facts: list[Fact], vector: Vectors | None) -> bool:
-        entries = [
-            Entry(
-                self._names.applied(link_concepts(f.text, topic.concepts)),
-                f.statements[0].kind,
-                f.new_sources,
-                f.statements[0].when,
-            )
-            for f in facts
-        ]
+        """False if its facts must wait."""
         if not topic.concepts:  # Nothing names it, so it has no subject to stand on.
             return False
+        entries = [self._entry(fact, topic) for fact in facts]
         project = facts[0].statements[0].project
         trashed = {change.path for change in self._others if change.trash}
         neighbours = [note for note in self._homes.related(topic.title, vector) if note.path not in trashed]
         home = next((n for n in neighbours if self._homes.may_take(n, entries, project, self._added_to(n.path))), None)
         linked = {link.concept for entry in entries for link in links_in_line(entry.text)} - {""}
         linked |= self._concepts_of(home.path) if home else set()
-        related = []
-        for name, is_companion in self._link_candidates(topic, facts, [n for n in neighbours if n is not home]):
-            if not (name := self._names.name(name)):
-                continue
-            concept = parse_link(f"[[{name}]]").concept
-            if len(linked) >= self._store.settings.min_links and not (is_companion and not home):
-                break
-            if concept and concept not in linked and not name.startswith("thinking/"):
-                linked.add(concept)
-                related.append(name)
-        if len(linked) < self._store.settings.min_links:
+        candidates = self._link_candidates(topic, facts, [note for note in neighbours if note is not home])
+        if (related := self._related(candidates, linked, is_new=not home)) is None:
             return False
         change = self._change_for(home.path) if home else self._new_note(topic, project)
         self._add(change, entries, is_new=True)
         change.related += related
         return True
+
+    def _entry(self, fact: Fact, topic: Topic) -> Entry:
+        first, text = fact.statements[0], self._names.applied(link_concepts(fact.text, topic.concepts))
+        return Entry(text, first.kind, fact.new_sources, first.when)
+
+    def _related(self, candidates: Iterator[tuple[str, bool]], linked: set[str], *, is_new: bool) -> list[str] | None:
+        """The names that bring a note up to `min_links`, or None if too few do. A new note takes all its companions."""
+        least, concepts, related = self._store.settings.min_links, set(linked), list[str]()
+        for candidate, is_companion in candidates:
+            if not (name := self._names.name(candidate)):
+                continue
+            if len(concepts) >= least and not (is_companion and is_new):
+                break
+            concept = parse_link(f"[[{name}]]").concept
+            if concept and concept not in concepts and not name.startswith("thinking/"):
+                concepts.add(concept)
+                related.append(name)
+        return related if len(concepts) >= least else None
 
     def _add(self, change: NoteChange, entries: list[Entry], *, is_new: bool) -> None:
         change.entries += entries
@@ -180,8 +182,3 @@ class SlowWave:
         fields = {"title": topic.title, "type": DISTILLED, "generator": "nightfold", "project": project or None}
         header = frontmatter.render({**fields, "created": iso(self._night.now)})
         return self._changes.setdefault(path, NoteChange(path, topic.title, f"{header}\n# {topic.title}\n"))
-
-
-def _centre(vectors: Vectors) -> Vectors:
-    mean: Vectors = vectors.mean(axis=0)
-    return mean / max(float(np.linalg.norm(mean)), 1e-9)

@@ -15,6 +15,11 @@ from nightfold.memory.vault import path_of
 _MOST_WAITING = 500
 
 
+def too_few_links(night: Night) -> str:
+    """The reason for waiting, as the report gives it."""
+    return f"it has fewer than {night.store.settings.min_links} concepts to link to"
+
+
 def load_waiting(night: Night) -> list[tuple[Statement, bool]]:
     """Each with whether its session was promoted. One whose source is gone or has changed is dropped."""
     texts: dict[str, str] = {}

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from nightfold.consolidation.distil.vocabulary import stem, stems
-from nightfold.consolidation.replacing.claims import Claim, Slot, listed, lists, read_claim
+from nightfold.consolidation.replacing.claims import Claim, Slot, listed, read_claim
+from nightfold.consolidation.replacing.values import are_comparable, is_name, kind_of
 from nightfold.memory.embedding.model import Pair
 
 if TYPE_CHECKING:
@@ -22,8 +23,6 @@ Verdict = Literal["replaced", "doubtful", "coexisting"]
 
 _SURE, _LIKELY = 0.8, 0.5  # Probabilities from the NLI model.
 _SCOPES = ("for", "as", "of", "during")  # After the first phrase, these say which case is meant.
-_SECONDS = {"second": 1, "minut": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2.6e6, "year": 3.15e7}
-_IDENTIFIER = re.compile(r"[\d@/_.]")  # As in us-east-1, or an address.
 _MOST_VALUE_WORDS = 4
 _FIGURES = ("figure", "date", "day")
 
@@ -92,7 +91,7 @@ def _reversal(old: Claim, new: Claim) -> Rivalry | None:
 def _new_holder(old: Claim, new: Claim) -> Rivalry | None:
     """Someone else has a role that only one can have: "Ben is the manager", after Ana was."""
     are_names = [
-        _is_name(claim.subject) or (new.tells_change and claim.verb in listed("holding")) for claim in (old, new)
+        is_name(claim.subject) or (new.tells_change and claim.verb in listed("holding")) for claim in (old, new)
     ]
     if new.is_denial or not any(are_names) or not new.subject.words:
         return None
@@ -118,19 +117,19 @@ def _new_value(old: Claim, new: Claim) -> Rivalry | None:
     if named := [slot for slot in lost if slot.terms & new.given_up]:
         lost = named
     if new.is_change:  # "In March" then says when it changed.
-        gained = gained[:1] + [slot for slot in gained[1:] if _kind(slot) not in ("date", "day")]
-    if len(lost) != 1 or len(gained) != 1 or not _comparable(lost[0], gained[0], new.tells_change):
+        gained = gained[:1] + [slot for slot in gained[1:] if kind_of(slot) not in ("date", "day")]
+    if len(lost) != 1 or len(gained) != 1 or not are_comparable(lost[0], gained[0], new.tells_change):
         return None
-    was, value, is_figure = lost[0], gained[0], _kind(lost[0]) in _FIGURES
+    was, value, is_figure = lost[0], gained[0], kind_of(lost[0]) in _FIGURES
     if _is_scope(old, was) or _is_scope(new, value) or (new.is_change and value.preposition in ("for", "of")):
         return None
     if _is_mood(old, was) or _is_mood(new, value):
         return None
-    if not (named or _kind(was) == "figure") and (_has_many(old) or _has_many(new)):
+    if not (named or kind_of(was) == "figure") and (_has_many(old) or _has_many(new)):
         return None
     if not new.tells_change and (was.preposition != value.preposition or not _same_verb(old, new)):
         return None
-    if not (new.tells_change or is_figure or _is_name(was) or _is_name(value) or _kind(was) == "colour"):
+    if not (new.tells_change or is_figure or is_name(was) or is_name(value) or kind_of(was) == "colour"):
         return None
     is_plain = new.tells_change or _holds_one(old, was)
     same_attribute = bool(named) or _same_verb(old, new) or (new.is_change and _can_change(old, was, new))
@@ -172,7 +171,7 @@ def _same_verb(old: Claim, new: Claim) -> bool:
 def _is_scope(claim: Claim, slot: Slot) -> bool:
     """Whether a phrase says which case is meant, as "on Sundays" does in "opens at 9 on Sundays"."""
     earlier = claim.slots[: claim.slots.index(slot)]
-    if not earlier or _kind(slot) == "figure":
+    if not earlier or kind_of(slot) == "figure":
         return False
     return slot.preposition in _SCOPES or (not claim.is_change and bool(claim.subject.words))
 
@@ -180,12 +179,12 @@ def _is_scope(claim: Claim, slot: Slot) -> bool:
 def _is_mood(claim: Claim, slot: Slot) -> bool:
     """A bare description, such as "is thankful" or "is complete". Any number of these hold at once."""
     is_bare = not slot.preposition and slot.words[0] not in ("a", "an", "the")
-    return claim.verb == "be" and is_bare and _kind(slot) == "words"
+    return claim.verb == "be" and is_bare and kind_of(slot) == "words"
 
 
 def _holds_one(old: Claim, was: Slot) -> bool:
     """Whether the attribute has one value at a time, so that a new one needs no word of change."""
-    if _kind(was) in _FIGURES or old.is_change:
+    if kind_of(was) in _FIGURES or old.is_change:
         return True
     if was.words[0] in ("a", "an") and old.verb == "be":
         return False
@@ -198,66 +197,12 @@ def _holds_one(old: Claim, was: Slot) -> bool:
 
 def _can_change(old: Claim, was: Slot, new: Claim) -> bool:
     """Whether the verb of change fits: who "moved to York" has a new home, and perhaps the same job."""
-    if _kind(was) in _FIGURES or old.verb in listed("choice") | {"run", "host", stem("store")}:
+    if kind_of(was) in _FIGURES or old.verb in listed("choice") | {"run", "host", stem("store")}:
         return True
-    if old.verb == "be" and not was.preposition and _is_name(was):
+    if old.verb == "be" and not was.preposition and is_name(was):
         return True
     is_place = old.verb in listed("place") | {"be"} and was.preposition in ("in", "at", "on", "under")
     return is_place == (new.verb in listed("move")) and old.verb in listed("place") | listed("single")
-
-
-def _comparable(was: Slot, value: Slot, tells_change: bool) -> bool:
-    kinds = {_kind(was), _kind(value)}
-    if kinds == {"figure"}:
-        (first, one), (second, other) = _measure(was), _measure(value)
-        return (
-            first != second
-            and not _same_span(was, value)
-            and (one == other or (tells_change and (one <= other or other <= one)))
-        )
-    if was.terms <= value.terms or value.terms <= was.terms:  # One only refines the other.
-        return False
-    is_word = all(len(slot.words) == 1 for slot in (was, value))
-    return len(kinds) == 1 or ((tells_change or is_word) and kinds == {"name", "words"})
-
-
-def _same_span(was: Slot, value: Slot) -> bool:
-    """Whether two lengths of time are equal, as "12 months" and "one year" are."""
-    counts = {stem(word): str(count) for count, word in enumerate(lists()["numbers"].split()[:13])}
-    first, second = (
-        {int(n) * _SECONDS[unit] for t in terms if (n := counts.get(t, t)).isdecimal() for unit in terms & {*_SECONDS}}
-        for terms in (was.terms, value.terms)
-    )
-    return any(abs(a - b) <= 0.02 * a for a in first for b in second)  # A month is 30 days, or a twelfth of a year.
-
-
-def _measure(slot: Slot) -> tuple[set[str], set[str]]:
-    """Its figures, and what they count. Units that convert into each other count as one."""
-    figures = {term for term in slot.terms if _is_figure(term)}
-    families = [[stem(unit) for unit in line.split()] for line in lists()["units"].splitlines()]
-    counted = {next((units[0] for units in families if term in units), term) for term in slot.terms - figures}
-    return figures, counted - {"am", stem("times")}
-
-
-def _is_figure(term: str) -> bool:
-    return term in listed("numbers") or bool(re.match(r"[$€£v]?\d", term))
-
-
-def _kind(slot: Slot) -> str:
-    if slot.terms & listed("months"):
-        return "date"
-    if any(map(_is_figure, slot.terms)):
-        return "figure"
-    if slot.terms <= listed("days"):
-        return "day"
-    return "colour" if slot.terms <= listed("colours") else "name" if _is_name(slot) else "words"
-
-
-def _is_name(slot: Slot) -> bool:
-    words = [word for word in slot.words if word.lower() not in ("a", "an", "the", "our")]
-    return bool(words) and all(
-        (not word.islower() or _IDENTIFIER.search(word)) and not word.startswith("`") for word in words
-    )
 
 
 def _put(old: Claim, was: Slot, value: Slot) -> str:

@@ -11,7 +11,7 @@ from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.placing.facts import Facts
 from nightfold.consolidation.placing.recalled import Answers, Recalled, answered, recalled_passages
 from nightfold.consolidation.placing.slow_wave import SlowWave
-from nightfold.consolidation.placing.waiting import load_waiting, waiting_changes
+from nightfold.consolidation.placing.waiting import load_waiting, too_few_links, waiting_changes
 from nightfold.consolidation.report import Waiting
 from nightfold.consolidation.statement import Source, Statement
 from nightfold.memory.markdown.sessions import parse_session
@@ -106,9 +106,8 @@ def _promote(night: Night, statements: list[Statement], waited: list[tuple[State
     waiting = [pair for pair in waited if not _overlaps(pair[0], statements)]
     waiting += [(statement, True) for fact in unlinked for statement in fact.statements]
     texts = {without_brackets(statement.text) for statement, _ in waited if _overlaps(statement, statements)}
-    reason = f"it has fewer than {night.store.settings.min_links} concepts to link to"
     reported = [item for item in night.report.waiting if item.text not in texts]
-    reported += [Waiting(without_brackets(fact.text), reason) for fact in unlinked]
+    reported += [Waiting(without_brackets(fact.text), too_few_links(night)) for fact in unlinked]
     return Outcome(
         f"promoted {len(new) - len(unlinked)} of {counted(len(new), 'recalled statement')}",
         Changes(wave.changes(), learned=waiting_changes(night, waiting)),

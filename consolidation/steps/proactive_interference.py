@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Changes, Night, Outcome
@@ -20,6 +21,7 @@ from nightfold.consolidation.sweeps.inference import Judgement, judge, why_unjud
 from nightfold.memory.embedding.model import Pair
 from nightfold.memory.markdown.note import AGENT, DISTILLED
 from nightfold.memory.markdown.revisions import Revision
+from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.reasoning.assumptions import IS_ASSUMPTION
 from nightfold.memory.search.superseded import REPLACED
@@ -29,6 +31,12 @@ from nightfold.memory.wording import counted
 _NOTES_SEEN = "fact_notes_seen"  # By path: the version that was read, or the passage to go on from.
 _PAIRS_SEEN = "fact_pairs_seen"  # What was judged or revised, and so is not done again.
 _MOST_PAIRS, _MOST_PASSAGES = 48, 5_000  # In one night. The next carries on.
+
+
+class _Note(NamedTuple):
+    path: str
+    kind: str
+    version: str  # The start of its checksum.
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ def proactive_interference(night: Night) -> Outcome:
     rivals = _gather(night, sayings, history, changed, changes)
     evidence = _unseen_bearings(night, sayings, history) if changed else []
     if len(evidence) > _MOST_PAIRS:  # A note is left unread, so that the next night comes back for the rest.
-        evidence, changes.learned[_NOTES_SEEN, changed[0][0]] = evidence[:_MOST_PAIRS], None
+        evidence, changes.learned[_NOTES_SEEN, changed[0].path] = evidence[:_MOST_PAIRS], None
     asked: list[Rivalry | Bearing] = [*(pair.rivalry for pair in rivals.values()), *evidence]
     questions = list(dict.fromkeys(question for item in asked for question in item.questions))
     if (judgements := judge(night, questions)) is None:
@@ -59,7 +67,7 @@ def proactive_interference(night: Night) -> Outcome:
     changes.learned |= {(_PAIRS_SEEN, key): True for key in (*rivals, *(bearing.key for bearing in evidence))}
     replaced, doubts = _settle(night, history, list(rivals.values()), answers, changes)
     attached = _attach(night, evidence, answers, changes)
-    revised = _revise_statements(night, history, [path for path, _, _ in changed], changes)
+    revised = _revise_statements(night, history, [note.path for note in changed], changes)
     if not (questions or revised or history.touched):
         return Outcome("no new fact has an older one to rival it", Changes(learned=changes.learned), skipped=True)
     summary = (
@@ -70,18 +78,19 @@ def proactive_interference(night: Night) -> Outcome:
     return Outcome(summary, changes, findings)
 
 
-def _changed_notes(night: Night) -> list[tuple[str, str, str]]:
-    """Paths, kinds and checksums, oldest first."""
+def _changed_notes(night: Night) -> list[_Note]:
+    """Oldest first."""
     seen = night.all_learned(_NOTES_SEEN)
-    notes = night.store.index.rows(
+    rows = night.store.index.rows(
         f"""SELECT path, kind, checksum FROM notes WHERE kind IN {(*KINDS, DISTILLED)} OR {IS_ASSUMPTION}
             ORDER BY coalesce(created, modified), path"""
     )
-    return [(path, kind, version) for path, kind, version in notes if seen.get(path, {}).get("version") != version[:12]]
+    notes = (_Note(path, kind, checksum[:12]) for path, kind, checksum in rows)
+    return [note for note in notes if seen.get(note.path, {}).get("version") != note.version]
 
 
 def _gather(
-    night: Night, sayings: Sayings, history: History, changed: list[tuple[str, str, str]], changes: Changes
+    night: Night, sayings: Sayings, history: History, changed: list[_Note], changes: Changes
 ) -> dict[str, _Rivals]:
     """The pairs that pass the check on their wording, as far as one night's limits reach."""
     found, read = dict[str, _Rivals](), 0
@@ -98,7 +107,7 @@ def _gather(
                 if not night.learned(_PAIRS_SEEN, key := fingerprint(f"{pair.old.key} {pair.new.key}")):
                     found[key] = pair
             read, start = read + 1, position
-        changes.learned[_NOTES_SEEN, path] = {"version": version[:12], "next": start}
+        changes.learned[_NOTES_SEEN, path] = {"version": version, "next": start}
     return found
 
 
@@ -148,15 +157,11 @@ def _attach(
         if entry := bearing.entry(answers):
             attached[bearing.path] = note_change(night.store, changes, bearing.path)
             attached[bearing.path].entries.append(entry)
-    return [
-        NoteReport(
-            uri_of(path),
-            c.title,
-            "updated",
-            tuple(Kept(without_brackets(e.text), e.kind, e.sources) for e in c.entries),
-        )
-        for path, c in attached.items()
-    ]
+    return [NoteReport(uri_of(path), note.title, "updated", _as_kept(note.entries)) for path, note in attached.items()]
+
+
+def _as_kept(entries: list[Entry]) -> tuple[Kept, ...]:
+    return tuple(Kept(without_brackets(entry.text), entry.kind, entry.sources) for entry in entries)
 
 
 def _revise_statements(night: Night, history: History, changed: list[str], changes: Changes) -> int:

@@ -9,6 +9,8 @@ from typing import Any
 
 from nightfold.consolidation.marks import REFUSED, fingerprint
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.placing.facts import MOST_SESSIONS_CITED, TEMPLATE_SESSIONS
+from nightfold.consolidation.placing.waiting import too_few_links
 from nightfold.consolidation.procedural import how_to
 from nightfold.consolidation.procedural.actions import Action, action_runs
 from nightfold.consolidation.procedural.procedures import LEAST_SESSIONS, Procedure, Procedures, Run
@@ -24,8 +26,6 @@ from nightfold.memory.wording import counted
 _RUNS_SEEN = "action_runs_seen"  # A digest of the runs that were last searched.
 _PROCEDURES_SEEN = "procedures_seen"  # By steps: the note that they were given, and the sessions that it cites.
 _NEWEST_SESSIONS = 500
-_TEMPLATE_SESSIONS = 5
-_MOST_SESSIONS_CITED = 10
 
 
 def procedural_crystallization(night: Night) -> Outcome:
@@ -48,8 +48,7 @@ def procedural_crystallization(night: Night) -> Outcome:
             continue
         titles.add(title)
         if not _write(night, procedure, changes):
-            reason = f"it has fewer than {night.store.settings.min_links} concepts to link to"
-            waiting.append(Waiting(title, reason))
+            waiting.append(Waiting(title, too_few_links(night)))
     # Steps are no statements, so the report gives the note alone.
     reports = [NoteReport(uri_of(c.path), c.title, "created" if c.header else "updated", ()) for c in changes.notes]
     written = sum(report.action == "created" for report in reports)
@@ -74,14 +73,14 @@ def _runs(night: Night) -> list[Run]:
     distinct: dict[str, str] = {}
     for path in night.store.index.column(in_order):
         if reading := found.get(path):
-            distinct.setdefault(reading["form" if forms[reading["form"]] >= _TEMPLATE_SESSIONS else "words"], path)
+            distinct.setdefault(reading["form" if forms[reading["form"]] >= TEMPLATE_SESSIONS else "words"], path)
     paths = list(distinct.values())[-_NEWEST_SESSIONS:]
     return [Run(path, [Action(*action) for action in run]) for path in paths for run in found[path]["runs"]]
 
 
 def _write(night: Night, procedure: Procedure, changes: Changes) -> bool:
     """False if it must wait for links."""
-    title, sessions = how_to.title_of(procedure), list(procedure.taken)[:_MOST_SESSIONS_CITED]
+    title, sessions = how_to.title_of(procedure), list(procedure.taken)[:MOST_SESSIONS_CITED]
     path = next(how_to.paths_for(night, title))
     if night.learned(REFUSED, fingerprint(how_to.claim_of(title))):
         return True
@@ -97,7 +96,7 @@ def _write(night: Night, procedure: Procedure, changes: Changes) -> bool:
 
 def _cite_further(night: Night, procedure: Procedure, mark: dict[str, Any], changes: Changes) -> None:
     """A note that was undone or deleted, or whose entry was removed or reworded, is left as it is."""
-    room = _MOST_SESSIONS_CITED - len(mark["sessions"])
+    room = MOST_SESSIONS_CITED - len(mark["sessions"])
     further = [path for path in procedure.taken if uri_of(path) not in mark["sessions"]][:room]
     if further and _claims(night, path := path_of(mark["uri"]), mark["title"]):
         entry = how_to.entry_of(mark["title"], procedure, further)
