@@ -11,7 +11,7 @@ from itertools import cycle
 from pathlib import Path
 
 from nightfold.api import Nightfold, Thought
-from nightfold.consolidation.remembering import RememberingEmbedder
+from nightfold.consolidation.embedders import RememberingEmbedder
 from nightfold.consolidation.sleep import sleep_if_due
 from nightfold.memory import state
 from nightfold.memory.database import Database

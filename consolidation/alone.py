@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from dataclasses import replace
 
 from nightfold.consolidation.catching_up import catch_up
 from nightfold.consolidation.cycles import Stage
@@ -49,16 +48,13 @@ def run_alone(
 
 def _take_steps(night: Night, step: Step, embed: bool) -> bool:
     """False if they must be taken again."""
-    report = night.report
     catch_up(night, embed=embed)
-    night.waking_changes = changes_since(night.store, report.run_id)
+    night.waking_changes = changes_since(night.store, night.report.run_id)
     try:
         for one in (step, wal_journal):
             run_stage(night, Stage(one, 1, "N1"))
     except StartOver:
-        before = replace(report)
         night.start_over()
-        report.cause, report.task, report.automatic = before.cause, before.task, before.automatic
         return False
     return True
 

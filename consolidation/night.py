@@ -11,9 +11,8 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
-from nightfold.consolidation.pausable import PausableEmbedder
+from nightfold.consolidation.embedders import PausableEmbedder, RememberingEmbedder
 from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS
-from nightfold.consolidation.remembering import RememberingEmbedder
 from nightfold.consolidation.report import FULL_DEPTHS, Phase, Recall, Report
 from nightfold.graph.downscale import Pair, Strength
 from nightfold.memory.embedding.model import Embedder, Vectors
@@ -42,6 +41,11 @@ class NoteChange:
     step: str = ""  # That proposed it.
     checksum: str = ""  # Of a note to trash or rewrite, as its step saw it. One that is edited meanwhile stays.
     text: str | None = None  # The whole note anew. Only for what Nightfold wrote or captured.
+
+    @classmethod
+    def of(cls, store: Store, path: str) -> NoteChange:
+        """An empty change to a note that exists."""
+        return cls(path, store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "")
 
 
 @dataclass(frozen=True)
@@ -109,9 +113,8 @@ class Trail:
     placers: set[str] = field(default_factory=set)  # Steps whose statements go through slow wave, which can hold one.
     ranking_values: list[tuple[str, str, str, Any]] = field(default_factory=list)  # Step, topic, key and value.
     reverts: dict[str, Revert] = field(default_factory=dict)  # By step.
-    recall: Recall = field(
-        default_factory=Recall
-    )  # Of the unchanged vault, for a night whose changes are all reverted.
+    # Of the unchanged vault, for a night whose changes are all reverted.
+    recall: Recall = field(default_factory=Recall)
 
 
 class Night:
@@ -172,6 +175,7 @@ class Night:
         """Forget all that the steps proposed, but not what the gate found or the LLM cost."""
         report = self.report
         fresh = Report(report.run_id, report.started, report.depth, report.dry_run, cycles=report.cycles)
+        fresh.cause, fresh.task, fresh.automatic = report.cause, report.task, report.automatic
         vars(report).update(vars(replace(fresh, progress=report.progress, llm_tokens=report.llm_tokens)))
         self.changes, self.trail = Changes(), Trail(reverts=self.trail.reverts, recall=self.trail.recall)
         self.scratch.clear()

@@ -170,8 +170,7 @@ class SlowWave:
         return concepts - {""}
 
     def _change_for(self, path: str) -> NoteChange:
-        title = self._store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
-        return self._changes.setdefault(path, NoteChange(path, title))
+        return self._changes.setdefault(path, NoteChange.of(self._store, path))
 
     def _new_note(self, topic: Topic, project: str) -> NoteChange:
         subject = slug_of(topic.folder, keep_hyphens=True)

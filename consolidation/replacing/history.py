@@ -104,6 +104,5 @@ class History:
 def note_change(store: Store, changes: Changes, path: str) -> NoteChange:
     """The one among `changes` for this note, which is started if need be."""
     if not (change := next((change for change in changes.notes if change.path == path), None)):
-        title = store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
-        changes.notes.append(change := NoteChange(path, title or ""))
+        changes.notes.append(change := NoteChange.of(store, path))
     return change

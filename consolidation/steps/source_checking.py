@@ -62,7 +62,7 @@ def _orphans(night: Night) -> dict[str, list[str]]:
 
 
 def _check(store: Store, path: str, orphans: list[str], seen: list[str]) -> NoteChange:
-    change = NoteChange(path, store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "")
+    change = NoteChange.of(store, path)
     block = read_block(store.vault.read(path).text) if store.vault.holds(path) else None
     for entry in block.entries if block else ():
         key = _key(entry.text, (path_of(source.uri) for source in entry.sources))

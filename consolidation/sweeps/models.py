@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from nightfold.consolidation.pausable import PausableEmbedder
+from nightfold.consolidation.embedders import PausableEmbedder
 from nightfold.memory.embedding.loader import NO_MODEL, ModelLoader
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import ModelUnavailable
