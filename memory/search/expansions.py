@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nightfold.memory.index.terms import Term, look_up
@@ -25,10 +25,19 @@ def stems_of(text: str) -> tuple[str, ...]:
     return tuple(map(stem, words_of(text)))
 
 
+def terms_by_stem(store: Store, words: Sequence[str]) -> dict[str, Term]:
+    """In the order of the words, each under the first spelling among them."""
+    return {stem(term.word): term for term in look_up(store.index, words)}
+
+
+def sequence_in(known: Mapping[str, Term], words: Sequence[str]) -> tuple[int, ...]:
+    """The term id of each word. Empty if any of them is in no passage."""
+    ids = tuple(known[stem(word)].id for word in words)
+    return ids if all(ids) else ()
+
+
 def term_sequence(store: Store, words: Sequence[str]) -> tuple[int, ...]:
-    """Empty if any of the words is in no passage."""
-    ids = {stem(term.word): term.id for term in look_up(store.index, words)}
-    return tuple(ids[stem(word)] for word in words) if all(ids.values()) else ()
+    return sequence_in(terms_by_stem(store, words), words)
 
 
 def expand(store: Store, text: str, terms: Sequence[Term]) -> tuple[Expansion, ...]:

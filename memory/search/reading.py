@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 
@@ -13,12 +14,13 @@ from nightfold.graph.concepts import normalise
 from nightfold.memory.database import as_json
 from nightfold.memory.dates import find_dates
 from nightfold.memory.embedding.model import Embedder, Vectors
-from nightfold.memory.index.terms import Term, look_up
-from nightfold.memory.index.words import STOP_WORDS, query_words, words_of
+from nightfold.memory.index.terms import Term
+from nightfold.memory.index.words import STOP_WORDS, query_words, stem, words_of
 from nightfold.memory.markdown.wikilinks import without_brackets
-from nightfold.memory.search.expansions import Expansion, expand, term_sequence
+from nightfold.memory.search.expansions import Expansion, expand, sequence_in, terms_by_stem
 from nightfold.memory.store import Store
 from nightfold.memory.times import from_timestamp
+from nightfold.memory.unicode import well_formed
 
 _MOST_TERMS = 32  # Of a very long query, the rarest.
 _MOST_YEARS = 10
@@ -51,16 +53,16 @@ class Reading:
 
 
 def read_query(store: Store, embedder: Embedder | None, text: str) -> Reading:
-    text = without_brackets(text).encode(errors="replace").decode()
+    text = well_formed(without_brackets(text))
     words = query_words(text)
     named = store.index.rows("SELECT * FROM speakers WHERE word IN (SELECT value FROM json_each(?))", (as_json(words),))
     names = {word for word, _ in named}
     days, undated = _days(store, text)
     subject = [word for word in query_words(undated) if word not in names and word not in STOP_WORDS]
-    terms = look_up(store.index, subject or words)
-    if len(terms) > _MOST_TERMS:
-        rarest = set(sorted(terms, key=lambda term: term.passages or math.inf)[:_MOST_TERMS])
-        terms = [term for term in terms if term in rarest]
+    quoted = said if 2 <= len(said := words_of(text)) <= _MOST_TERMS else []
+    reasons = _REASON_WORDS if _ASKS_WHY.search(text) else ()
+    known = terms_by_stem(store, [*(subject or words), *sorted(names), *reasons, *quoted])
+    terms = _rarest(_terms(known, subject or words))
     passages, length = store.index.rows("SELECT passages, terms FROM totals")[0]
     counts = np.array([max(term.passages, 1) for term in terms], np.float32)
     expansions = expand(store, text, terms)
@@ -69,22 +71,28 @@ def read_query(store: Store, embedder: Embedder | None, text: str) -> Reading:
         text=text,
         terms=tuple(terms),
         rarity=np.log1p((max(passages, 1) - counts + 0.5) / (counts + 0.5)),
-        sequence=_sequence(store, text),
+        sequence=sequence_in(known, quoted),
         named_notes=tuple(store.index.column(_NAMED_NOTES, (normalise(text),))),
-        name_terms=tuple(term for term in look_up(store.index, sorted(names)) if term.id),
+        name_terms=tuple(term for term in _terms(known, sorted(names)) if term.id),
         speakers=frozenset(speaker for _, speaker in named),
         days=days,
         asks_when=bool(_ASKS_WHEN.search(text.lower())),
         asks_name=bool(_ASKS_NAME.search(text.lower())),
-        reason_terms=tuple(term.id for term in look_up(store.index, _REASON_WORDS)) if _ASKS_WHY.search(text) else (),
+        reason_terms=tuple(term.id for term in _terms(known, reasons)),
         vector=embedder.embed([meant])[0] if embedder else None,
         mean_length=max(length / max(passages, 1), 1.0),
         expansions=expansions,
     )
 
 
-def _sequence(store: Store, text: str) -> tuple[int, ...]:
-    return term_sequence(store, words) if 2 <= len(words := words_of(text)) <= _MOST_TERMS else ()
+def _terms(known: Mapping[str, Term], words: Iterable[str]) -> list[Term]:
+    return [known[key] for key in dict.fromkeys(map(stem, words))]
+
+
+def _rarest(terms: list[Term]) -> list[Term]:
+    """In the order in which they came."""
+    kept = set(sorted(terms, key=lambda term: term.passages or math.inf)[:_MOST_TERMS])
+    return [term for term in terms if term in kept]
 
 
 def _spelt_out(text: str, expansions: tuple[Expansion, ...]) -> str:

@@ -97,10 +97,7 @@ def recall_passages(
             path, line, time, speaker, text, flag = store.index.rows(_PASSAGE, (int(pool.ids[row]),))[0]
             date, score = f"{from_timestamp(time):%Y-%m-%d}", round(float(odds[row]) / ODDS_PER_SCORE, 4)
             also_in = _uris(ranking.paths[pool.notes[twin]] for twin in twins if pool.notes[twin] != pool.notes[row])
-            if passages and count_words(text) > budget_words:
-                continue
-            text = _opening(text, budget_words)
-            budget_words -= count_words(text)
+            text = _opening(text, budget_words)  # Only the best can be too long, and it then stands alone.
             signals, by = ranking.explain(row), replaced.get(int(pool.ids[row]))
             found = Recalled(uri_of(path), line, date, speaker, text, score, signals, also_in, bool(by), by, flag)
             passages.append(found)
