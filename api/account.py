@@ -1,21 +1,15 @@
-"""Reports as plain text, for a terminal or an agent."""
+"""Runs and their undoing as plain text, for a terminal or an agent."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from nightfold.consolidation.journalling.undo import Undone
 from nightfold.consolidation.other_work import told_work
 from nightfold.consolidation.report import Report
-from nightfold.memory.times import stamp
 from nightfold.memory.vault import stem_of
 from nightfold.memory.wording import clipped, counted, listed
-
-if TYPE_CHECKING:
-    from nightfold.consolidation.rhythm.pressure import Pressure
-    from nightfold.memory.importers import ImportReport
 
 _MOST_LISTED = 8
 _PLURALS = {"alias": "aliases", "patch": "patches", "stale": "stale names"}
@@ -213,12 +207,6 @@ def describe_undo(undone: Undone) -> str:
     )
 
 
-def describe_snooze(pressure: Pressure) -> str:
-    until = pressure.snoozed_until
-    state = f"Automatic sleep is put off until {stamp(until)}." if until else "Automatic sleep is not snoozed."
-    return f"{state} Debt: {pressure.debt:g}. Pressure: {pressure.value:.2f} ({pressure.level})."
-
-
 def describe_history(reports: Sequence[Report]) -> str:
     rows = (f"{r.run_id}  {r.status + (', dry run' if r.dry_run else ''):<18}  {_in_brief(r)}" for r in reports)
     return "\n".join(rows) or "No sleeps yet."
@@ -233,29 +221,3 @@ def _in_brief(report: Report) -> str:
     parts = [counted(count, noun) for noun, count in counts.items()]
     parts += [f"reverted {step.name}" for step in report.steps if step.status == "reverted"]
     return f"{report.depth:<8}  {', '.join(parts)}"
-
-
-def describe_import(report: ImportReport) -> str:
-    sessions = [session for session in report.sessions if session.kind != "note"]
-    actions, turns = Counter(session.action for session in sessions), sum(session.turns_added for session in sessions)
-    summary = (
-        f"Imported {counted(turns, 'turn')}: {counted(actions['created'], 'new session')}, "
-        f"{actions['extended']} extended, {actions['unchanged']} unchanged, {len(report.skipped)} skipped."
-    )
-    if notes := Counter(note.action for note in report.sessions if note.kind == "note"):
-        new = counted(notes["created"], "new note")
-        summary += f" Entities: {new}, {notes['extended']} extended, {notes['unchanged']} unchanged."
-    if masked := sum(session.secrets_masked for session in report.sessions):
-        summary += f" Masked {counted(masked, 'secret')}."
-    warnings = (f"Warning: {notice.source}: {notice.reason}" for notice in report.warnings)
-    return "\n".join([*_skipped(report), *warnings, summary])
-
-
-def _skipped(report: ImportReport) -> Iterator[str]:
-    by_reason: dict[str, list[str]] = {}
-    for notice in report.skipped:
-        by_reason.setdefault(notice.reason, []).append(notice.source)
-    for reason, sources in by_reason.items():
-        yield from (f"Skipped {source}: {reason}" for source in sources[:_MOST_LISTED])
-        if len(sources) > _MOST_LISTED:
-            yield f"…and {len(sources) - _MOST_LISTED:,} more for that reason, which --json lists."

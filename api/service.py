@@ -72,6 +72,7 @@ class Nightfold:
     ) -> None:
         self.store = Store(vault, settings=settings, clock=clock, load_model=load_model)
         attach_gate(self.store)
+        self.is_server = background
         self.upkeep = (BackgroundUpkeep if background else Upkeep)(self.store)
         self._searches: deque[tuple[datetime, str, set[str]]] = deque(maxlen=5)
         self.companions: Companions | None = None

@@ -23,9 +23,10 @@ from questions import plain_words
 
 from nightfold.api import Nightfold
 from nightfold.consolidation.recipe import RECIPE
+from nightfold.consolidation.remembering import RememberingEmbedder
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.memory.embedding.loader import load_light
-from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder, Vectors
+from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder
 from nightfold.memory.vault import uri_of
 
 BUDGETS = (500, 100)
@@ -41,20 +42,6 @@ _QUOTED = """SELECT home.path, statement.line, turn.text FROM citations
 
 Grades = list[tuple[float, ...]]  # For each probe, each of FIGURES.
 Quoted = dict[tuple[str, int], list[str]]  # By a statement's URI and line: the turns that it cites.
-
-
-class RememberingEmbedder:
-    """Every arm embeds the same texts."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        self.name, self._embedder, self._known = embedder.name, embedder, dict[str, Vectors]()
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        if not texts:
-            return self._embedder.embed(texts)
-        if new := [text for text in dict.fromkeys(texts) if text not in self._known]:
-            self._known.update(zip(new, self._embedder.embed(new), strict=True))
-        return np.array([self._known[text] for text in texts])
 
 
 @dataclass
@@ -182,7 +169,7 @@ def main() -> None:
     ]
     if not files or options.nights < 1:
         parser.error(f"it needs a night or more, and a conversation in {options.data / 'locomo'}")
-    embedder = RememberingEmbedder(load_light(DEFAULT_MODEL))
+    embedder = RememberingEmbedder(load_light(DEFAULT_MODEL), {})  # Every arm embeds the same texts.
     for user in options.users:
         life = plan_life(files, options.nights, private=user == "private", seed=options.seed)
         awake, rested = run_arm(life, embedder, sleeps=False), run_arm(life, embedder)

@@ -50,7 +50,9 @@ def fields(owner: str, hint: Any) -> Iterator[str]:
     """The fields that can be reached from a type, by their path, since the types inside it have no public names."""
     for inner in get_args(hint):
         yield from fields(owner, inner)
-    if inspect.isclass(hint) and (dataclasses.is_dataclass(hint) or hasattr(hint, "_fields")):
+    if "." in owner and getattr(hint, "__name__", "") in api.__all__:
+        yield f"{owner} holds {hint.__name__}"
+    elif inspect.isclass(hint) and (dataclasses.is_dataclass(hint) or hasattr(hint, "_fields")):
         yield from (f"{owner}.{name}" for name, member in vars(hint).items() if isinstance(member, property))
         for name, inner in get_type_hints(hint).items():
             yield f"{owner}.{name}"

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from nightfold.api import account
 from nightfold.api.commands.invocation import AsJson, open_vault
 from nightfold.api.terminal import progress_display, show
 from nightfold.memory.errors import InvalidInput
 from nightfold.memory.wording import counted
+
+if TYPE_CHECKING:
+    from nightfold.memory.importers import ImportReport
+
+_MOST_SKIPPED = 8  # Files listed for each reason.
 
 
 def import_(
@@ -23,11 +29,37 @@ def import_(
     """Turn transcripts, chat exports and journals into sessions. Importing again adds only what is new."""
     with progress_display() as progress:
         report = open_vault(context).import_transcripts(*paths, progress=progress)
-    show(account.describe_import(report), asdict(report), as_json=as_json)
+    show(_describe_import(report), asdict(report), as_json=as_json)
     if not report.sessions:
         raise InvalidInput(
             "Nothing was imported: no file there is a transcript, export, journal or memory file with content."
         )
+
+
+def _describe_import(report: ImportReport) -> str:
+    sessions = [session for session in report.sessions if session.kind != "note"]
+    actions, turns = Counter(session.action for session in sessions), sum(session.turns_added for session in sessions)
+    summary = (
+        f"Imported {counted(turns, 'turn')}: {counted(actions['created'], 'new session')}, "
+        f"{actions['extended']} extended, {actions['unchanged']} unchanged, {len(report.skipped)} skipped."
+    )
+    if notes := Counter(note.action for note in report.sessions if note.kind == "note"):
+        new = counted(notes["created"], "new note")
+        summary += f" Entities: {new}, {notes['extended']} extended, {notes['unchanged']} unchanged."
+    if masked := sum(session.secrets_masked for session in report.sessions):
+        summary += f" Masked {counted(masked, 'secret')}."
+    warnings = (f"Warning: {notice.source}: {notice.reason}" for notice in report.warnings)
+    return "\n".join([*_skipped(report), *warnings, summary])
+
+
+def _skipped(report: ImportReport) -> Iterator[str]:
+    by_reason: dict[str, list[str]] = {}
+    for notice in report.skipped:
+        by_reason.setdefault(notice.reason, []).append(notice.source)
+    for reason, sources in by_reason.items():
+        yield from (f"Skipped {source}: {reason}" for source in sources[:_MOST_SKIPPED])
+        if len(sources) > _MOST_SKIPPED:
+            yield f"…and {len(sources) - _MOST_SKIPPED:,} more for that reason, which --json lists."
 
 
 def sync(

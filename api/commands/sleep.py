@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import asdict
 from datetime import datetime, timedelta
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,7 +15,10 @@ from nightfold.api.moments import parse_moment
 from nightfold.api.terminal import progress_display, show
 from nightfold.consolidation.report import Depth, Report
 from nightfold.memory.errors import InvalidInput
-from nightfold.memory.times import iso
+from nightfold.memory.times import iso, stamp
+
+if TYPE_CHECKING:
+    from nightfold.consolidation.rhythm.pressure import Pressure
 
 _SPAN = re.compile(r"(\d{1,5}(?:\.\d+)?)([mhdw])")
 _MINUTES = {"m": 1, "h": 60, "d": 1_440, "w": 10_080}
@@ -83,7 +86,13 @@ def snooze(
         snoozing.snooze(store, _parse_duration("1h" if duration is None else duration))
     pressure = measure_pressure(store)
     fields = {name: iso(value) if isinstance(value, datetime) else value for name, value in asdict(pressure).items()}
-    show(account.describe_snooze(pressure), fields, as_json=as_json)
+    show(_describe_snooze(pressure), fields, as_json=as_json)
+
+
+def _describe_snooze(pressure: Pressure) -> str:
+    until = pressure.snoozed_until
+    state = f"Automatic sleep is put off until {stamp(until)}." if until else "Automatic sleep is not snoozed."
+    return f"{state} Debt: {pressure.debt:g}. Pressure: {pressure.value:.2f} ({pressure.level})."
 
 
 def _parse_duration(text: str) -> timedelta:

@@ -7,24 +7,14 @@ from typing import Annotated, Any
 
 from nightfold.api.service import Nightfold
 from nightfold.api.tools.declare import Reply, about, tool
-from nightfold.api.upkeep import BackgroundUpkeep
 from nightfold.graph.mermaid import flowchart
 from nightfold.graph.neighbourhood import outline
-from nightfold.memory.census import mention_count, take_census
-from nightfold.memory.concepts.communities import open_communities
-from nightfold.memory.concepts.community_refresh import prepare_communities, refresh_communities
+from nightfold.memory.concepts.community_refresh import prepare_communities
 from nightfold.memory.concepts.concept_graph import ConceptGraph
 from nightfold.memory.concepts.context import Context, Relation, concept_named, links_among, similar_concepts
-from nightfold.memory.reasoning.abandonment import abandon_idle_sessions
-from nightfold.memory.wording import clipped
 
 ConceptName = Annotated[str, about("Without brackets", max_length=500)]
-_WARNINGS_SHOWN = 20
 _SAME_SCORE = 1e-4
-
-
-def _is_server(service: Nightfold) -> bool:
-    return isinstance(service.upkeep, BackgroundUpkeep)
 
 
 @tool(read_only=True)
@@ -67,7 +57,7 @@ def _context(
     service: Nightfold, name: str, depth: int, limit: int, offset: int = 0, previews: bool = False
 ) -> tuple[Context, dict[str, Any]]:
     service.upkeep.catch_up()
-    notice = prepare_communities(service.store, background=_is_server(service))
+    notice = prepare_communities(service.store, background=service.is_server)
     context = service.context(name, depth=depth, limit=limit, offset=offset, previews=previews)
     community, end = context.communities.get(context.concept), offset + len(context.relations)
     siblings = [
@@ -168,89 +158,3 @@ def _similar(service: Nightfold, given: str, limit: int) -> tuple[str, dict[str,
         by_spelling = similar_concepts(service.store, None, name, limit)
         return name, by_spelling, "The model scores the nearest concepts all alike, so these go by spelling."
     return name, similar, "Give the name without brackets. They were left out." if name != given.strip() else None
-
-
-@tool()
-def sync(service: Nightfold) -> Reply:
-    """Index outside changes now, recompute communities and mark idle sessions abandoned. Not needed after a write."""
-    store, is_server = service.store, _is_server(service)
-    before = ConceptGraph(store).names()
-    report = service.sync(embed=not is_server)
-    service.upkeep.catch_up()
-    abandoned = abandon_idle_sessions(store)
-    service.upkeep.after_write()  # A server embeds on its own thread.
-    summary = refresh_communities(store, background=is_server)
-    data: dict[str, Any] = {
-        "filesProcessed": report.indexed,
-        "filesRemoved": report.removed,
-        "mentions": mention_count(store),
-        "relations": summary.edges,
-        "orphanedConcepts": len(before - ConceptGraph(store).names()),
-        "communities": summary.communities,
-        "modularity": round(summary.modularity, 3),
-        "embedded": report.embedded,
-        "embeddingBacklog": store.backlog(),
-        "abandonedSessions": abandoned,
-        "warnings": [clipped(warning, 300) for warning in report.warnings[:_WARNINGS_SHOWN]],
-        "totalWarnings": len(report.warnings),
-    }
-    return Reply(_describe_sync(data), data)
-
-
-def _describe_sync(data: dict[str, Any]) -> str:
-    def if_any(count: int, words: str) -> list[str]:
-        return [f"- {count} {words}"] if count else []
-
-    lines = [
-        "Sync complete:",
-        f"- {data['filesProcessed']} FILES processed",
-        f"- {data['mentions']} CONCEPT mentions found",
-        f"- {data['relations']} CONCEPT relations created",
-        *if_any(data["orphanedConcepts"], "ORPHANED concepts cleaned up"),
-        f"- {data['communities']} COMMUNITIES detected (modularity {data['modularity']:.3f})",
-        f"- {data['embedded']} VECTORS generated",
-        *if_any(data["embeddingBacklog"], "VECTORS still to generate"),
-        *if_any(data["filesRemoved"], "FILES removed from the index"),
-        *if_any(data["abandonedSessions"], "SESSIONS marked abandoned"),
-        *(f"WARNING: {warning}" for warning in data["warnings"]),
-        *if_any(data["totalWarnings"] - len(data["warnings"]), "more warnings"),
-    ]
-    return "\n".join(lines)
-
-
-@tool(read_only=True)
-def memory_status(service: Nightfold) -> Reply:
-    """Count the vault's notes and concepts, and what is still to be embedded. Use it if search seems incomplete."""
-    service.upkeep.catch_up()
-    store = service.store
-    census = take_census(store)
-    with open_communities(store) as communities:
-        summary = communities.summary()
-    data: dict[str, Any] = {
-        "totalFiles": census.files,
-        "totalFolders": census.folders,
-        "totalBytes": census.note_bytes,
-        "concepts": census.concepts,
-        "relations": census.relations,
-        "mentions": census.mentions,
-        "databaseBytes": census.state_bytes,
-        "communities": summary.communities if summary else None,
-        "embeddingBacklog": store.backlog(),
-        "model": store.settings.model,
-        # A script loads the model only when it needs it, which is no news.
-        "notice": service.upkeep.notice() if _is_server(service) else None,
-    }
-    bullets = {
-        "Total files": census.files,
-        "Total folders": census.folders,
-        "Total size": f"{census.note_bytes / 2**20:.2f} MB",
-        "Concepts": census.concepts,
-        "Relations": census.relations,
-        "Mentions": census.mentions,
-        "Database size": f"{census.state_bytes / 2**20:.2f} MB",
-        "Communities": summary.communities if summary else "not computed yet",
-        "Embedding model": data["model"],
-        "Embedding backlog": data["embeddingBacklog"],
-    }
-    lines = ["# Memory System Status", "", *(f"- {label}: {value}" for label, value in bullets.items())]
-    return Reply("\n".join(lines + ([f"💡 {data['notice']}"] if data["notice"] else [])), data)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 
 from nightfold.api.service import Nightfold
+from nightfold.api.web.concept_names import label_of
 from nightfold.api.web.excerpts import Highlighter, around_link, excerpt
 from nightfold.api.web.markdown import inline
 from nightfold.api.web.paging import page_of
@@ -37,8 +39,8 @@ def add_routes(app: FastAPI, service: Nightfold) -> None:
             return redirect("/graph")
         service.upkeep.catch_up()
         store, graph = service.store, ConceptGraph(service.store)
-        names = graph.aliases(concept_named(name))
-        similar = {other: graph.spelling(other) for other in service.similar_concepts(names[0], limit=_SIMILAR)}
+        names, label = graph.aliases(concept_named(name)), partial(label_of, store, graph)
+        similar = {other: label(other) for other in service.similar_concepts(names[0], limit=_SIMILAR)}
         own_note = store.index.value(_OWN_NOTE, (as_json(names),))
         if names[0] not in graph:
             if own_note:  # Links may call the note by another of its names, such as its whole path.
@@ -54,15 +56,15 @@ def add_routes(app: FastAPI, service: Nightfold) -> None:
             request,
             "concept.html",
             names=names,
-            spelling=spelling,
+            label=label(names[0]),
             own_note=own_note and excerpt(store, own_note, 0, Highlighter("")),
             statements=_statements(store, names) if paging.number == 1 else [],
             mentions=[shown for path, line in rows if (shown := around_link(store, path, line, spelling))],
             total=total,
             paging=paging,
-            neighbours=[(other, graph.spelling(other), edges[other]) for other in nearest],
+            neighbours=[(other, label(other), edges[other]) for other in nearest],
             total_neighbours=len(edges),
-            similar={other: spelling for other, spelling in similar.items() if other not in nearest},
+            similar={other: shown for other, shown in similar.items() if other not in nearest},
         )
 
 

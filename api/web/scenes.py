@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import islice
 
+from nightfold.api.web.concept_names import label_of, note_called
 from nightfold.consolidation.review.dream import DREAM
 from nightfold.consolidation.review.inbox import waiting
 from nightfold.graph.concepts import normalise
@@ -69,25 +70,17 @@ class Atlas:
 
     def knows(self, concept: str) -> bool:
         """A note's name counts, though nothing may link it yet."""
-        return bool(concept in self.graph or self._note_named(concept) or self.dreamt_with(concept))
+        return bool(concept in self.graph or note_called(self._store, concept) or self.dreamt_with(concept))
 
     def concept_for(self, name: str) -> str:
         """Dreams and people call a note by its title, though the vault's links may all give its path."""
-        if name not in self.graph and (note := self._note_named(name)):
+        if name not in self.graph and (note := note_called(self._store, name)):
             others = self._store.index.column("SELECT name FROM names WHERE note_id = ? ORDER BY rank, name", note[:1])
             name = next((other for other in others if other in self.graph), name)
         return self.graph.canonical(name)
 
     def label(self, concept: str) -> str:
-        """As it was written, but a note's path loses its folders, and a note that nothing links has its title."""
-        spelling, note = self.graph.spelling(concept), self._note_named(concept)
-        if note and concept not in self.graph:
-            return note[1]
-        return spelling.rstrip("/").rpartition("/")[2] if note and "/" not in note[1] else spelling
-
-    def _note_named(self, name: str) -> tuple[int, str] | None:
-        query = "SELECT id, title FROM names JOIN notes ON id = note_id WHERE name = ? ORDER BY rank, path LIMIT 1"
-        return next(((id_, title) for id_, title in self._store.index.rows(query, (name,))), None)
+        return label_of(self._store, self.graph, concept)
 
     def communities_of(self, names: Iterable[str]) -> dict[str, str]:
         named = {group.id: name for name, group in self.groups.items()}

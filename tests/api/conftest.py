@@ -10,8 +10,10 @@ from pathlib import Path
 
 import httpx
 import pytest
+from fastapi.testclient import TestClient
 
 from nightfold.api import Nightfold, cli
+from nightfold.api.rest import create_app
 
 LAUNCHER = Path(__file__).with_name("launch.py")
 PATIENCE_SECONDS = 90
@@ -25,6 +27,18 @@ def anyio_backend():
 @pytest.fixture
 def vault(tmp_path):
     return tmp_path / "vault"
+
+
+@pytest.fixture
+def service(vault):
+    with Nightfold(vault, settings={"model": "none"}) as service:
+        yield service
+
+
+@pytest.fixture
+def client(service):
+    with TestClient(create_app(service), base_url="http://localhost:8765") as client:
+        yield client
 
 
 @pytest.fixture

@@ -7,16 +7,9 @@ import anyio
 import pytest
 from mcp import Client
 
-from nightfold.api import Nightfold
 from nightfold.api.mcp_server import create_server
 
 pytestmark = pytest.mark.anyio
-
-
-@pytest.fixture
-def service(vault):
-    with Nightfold(vault, settings={"model": "none"}) as opened:
-        yield opened
 
 
 async def test_tools_say_what_they_can_change_and_that_they_stay_in_the_vault(service):

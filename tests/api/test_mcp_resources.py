@@ -13,12 +13,6 @@ from nightfold.api.tools import CORE
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture
-def service(vault):
-    with Nightfold(vault, settings={"model": "none"}) as opened:
-        yield opened
-
-
 def add_role(vault):
     (folder := vault / ".nightfold/assets/roles").mkdir(parents=True)
     (folder / "potter.json").write_text('{"name": "Potter"}')

@@ -1,12 +1,9 @@
 from dataclasses import replace
 
 import pytest
-from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
 
-from nightfold.api import Nightfold
 from nightfold.api.answering import Answerer
-from nightfold.api.rest import create_app
 from nightfold.consolidation.chat import attempts
 from nightfold.consolidation.chat.canned import canned_reply
 from nightfold.consolidation.manager import board
@@ -18,18 +15,6 @@ def state(monkeypatch):
     shown, read = {"state": "active"}, board.read_status
     monkeypatch.setattr(board, "read_status", lambda store: replace(read(store), **shown))
     return shown
-
-
-@pytest.fixture
-def service(vault):
-    with Nightfold(vault, settings={"model": "none"}) as service:
-        yield service
-
-
-@pytest.fixture
-def client(service):
-    with TestClient(create_app(service), base_url="http://localhost:8765") as client:
-        yield client
 
 
 def park(client, service, message_id):

@@ -6,25 +6,13 @@ import pytest
 from fastapi.testclient import TestClient
 from starlette.testclient import WebSocketDenialResponse
 
-from nightfold.api import Nightfold, NightfoldError
+from nightfold.api import NightfoldError
 from nightfold.api.listening import listen
 from nightfold.api.request_limit import MAX_REQUEST_BYTES
 from nightfold.api.rest import create_app
 from nightfold.consolidation.sleep import run_sleep
 
 JSON = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
-
-
-@pytest.fixture
-def service(vault):
-    with Nightfold(vault, settings={"model": "none"}) as service:
-        yield service
-
-
-@pytest.fixture
-def client(service):
-    with TestClient(create_app(service), base_url="http://localhost:8765") as client:
-        yield client
 
 
 def refusals(client, **request):

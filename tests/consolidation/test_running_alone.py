@@ -1,11 +1,12 @@
 import pytest
 
 from nightfold.api.account import describe_history, describe_night
+from nightfold.consolidation.alone import run_alone
 from nightfold.consolidation.night import Changes, NoteChange, Outcome
 from nightfold.consolidation.resuming.waking import wake_context
 from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.consolidation.runs import changes_since
-from nightfold.consolidation.sleep import run_alone, sleep_if_due
+from nightfold.consolidation.sleep import sleep_if_due
 from nightfold.memory.progress import Paused
 
 

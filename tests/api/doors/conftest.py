@@ -2,10 +2,8 @@ import os
 import sys
 
 import pytest
-from fastapi.testclient import TestClient
 
 from nightfold.api import Nightfold
-from nightfold.api.rest import create_app
 
 
 class Canary:
@@ -72,9 +70,3 @@ def service(vault, monkeypatch):
         monkeypatch.setenv(name, "none")
     with Nightfold(vault) as service:
         yield service
-
-
-@pytest.fixture
-def client(service):
-    with TestClient(create_app(service), base_url="http://localhost:8765") as client:
-        yield client

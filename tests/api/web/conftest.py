@@ -4,14 +4,7 @@ import shutil
 import pytest
 from fastapi.testclient import TestClient
 
-from nightfold.api import Nightfold
 from nightfold.api.rest import create_app
-
-
-@pytest.fixture
-def service(vault):
-    with Nightfold(vault, settings={"model": "none"}) as service:
-        yield service
 
 
 @pytest.fixture

@@ -72,6 +72,13 @@ def show(put, client):
     return show_note
 
 
+def test_a_concept_that_is_a_notes_path_is_shown_without_its_folders(put, client):
+    put("studio/Kiln.md", "It is old.")
+    put("Monday.md", "[[studio/Kiln]] fired the [[Raku]] at [[cone 5/6]].")
+    assert "<h1>Kiln</h1>" in client.get("/concepts/studio/Kiln").text
+    assert {"Kiln", "cone 5/6"} <= set(re.findall(r'href="/concepts/[^"]*">([^<]*)', client.get("/concepts/raku").text))
+
+
 def test_links_lead_to_notes_headings_concepts_and_tags(put, show, client):
     put("studio/Kiln #2.md", "---\naliases: [oven]\n---\n## The door\n\nIt sticks. ^door\n")
     html = show("[[oven#The door]] [[oven#^door|it]] [a](Kiln%20%232.md) [[Raku Glaze]] #clay `[[code]]` [b](no.md)")
