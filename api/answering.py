@@ -116,7 +116,7 @@ class Answerer:
         question = answers.subject_of(message.content)[:MAX_QUERY_CHARACTERS]
         if not self._webhook and not answers.has_subject(question):
             return answers.NO_SUBJECT, []
-        found = self._service.recall(question, _RECALLED_WORDS)
+        found = self._service.recall(question, budget_words=_RECALLED_WORDS)
         passages = answers.without_echoes(message.content, found.passages)
         if self._webhook:
             payload = {

@@ -18,6 +18,7 @@ from nightfold.memory.secrets import MASK, mask
 from nightfold.memory.store import Store
 
 _log = logging.getLogger(__name__)
+AT_THE_CAP = "leaves no room for another call"  # Self-tuning looks for these words in stored reports.
 BACK_OFF_SECONDS = (0.5, 2.0)  # Before each further try, unless the server names its own wait.
 _LONGEST_WAIT = 20.0  # A longer Retry-After is kept to by making no calls until then.
 _PULSE_SECONDS = 0.1
@@ -56,7 +57,7 @@ class Llm:
             self._note(failure, key, prompt)
             return None
         if reply is None:
-            self.notice = f"llm_tokens ({store.settings.llm_tokens:,} in 24 hours) leaves no room for another call"
+            self.notice = f"llm_tokens ({store.settings.llm_tokens:,} in 24 hours) {AT_THE_CAP}"
         return reply
 
     def is_parked(self, purpose: str, prompt: str, most_tokens: int) -> bool:

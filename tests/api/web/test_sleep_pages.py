@@ -146,7 +146,7 @@ def test_a_dream_is_accepted_from_the_morning_and_its_run_undone(client, service
     (proposal,) = service.inbox()
     assert "A rim will crack" in words(client.get("/"))
     morning = client.post(f"/review/{proposal.id}", data={"verdict": "accept", "back": "/"})
-    decision = service.history(1)[0]
+    decision = service.history(limit=1)[0]
     assert f'href="/sleeps/{decision.run_id}"' in morning.text and 'value="accept"' not in morning.text
     assert "+Hypothesis, not yet tested" in words(client.get(f"/sleeps/{decision.run_id}"))
     assert client.post(f"/review/{proposal.id}", data={"verdict": "reject"}).status_code == 409
