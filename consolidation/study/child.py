@@ -16,7 +16,7 @@ from dataclasses import asdict
 from typing import Any
 
 from nightfold.consolidation.study.job import Job, Result
-from nightfold.consolidation.tasks.worker import describe
+from nightfold.consolidation.tasks.endings import describe
 from nightfold.memory.children import start_module, take_input, take_output
 from nightfold.memory.embedding.hub import model_file
 from nightfold.memory.errors import ModelUnavailable, NightfoldError

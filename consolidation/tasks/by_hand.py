@@ -14,8 +14,8 @@ from nightfold.consolidation.report import Report
 from nightfold.consolidation.tasks import history
 from nightfold.consolidation.tasks.catalogue import TASKS, consolidate
 from nightfold.consolidation.tasks.chore import CHORES, history_line
+from nightfold.consolidation.tasks.endings import attempt, describe
 from nightfold.consolidation.tasks.task import Skipped, Task
-from nightfold.consolidation.tasks.worker import attempt, describe
 from nightfold.memory.errors import Conflict, InvalidInput
 from nightfold.memory.progress import Progress, silent
 from nightfold.memory.store import Store

@@ -16,9 +16,9 @@ from nightfold.consolidation.manager.gpu import attach_gate
 from nightfold.consolidation.sweeps.attempts import pardon_deaths
 from nightfold.consolidation.tasks import history
 from nightfold.consolidation.tasks.catalogue import TASKS
+from nightfold.consolidation.tasks.endings import describe
 from nightfold.consolidation.tasks.process import TaskProcess
 from nightfold.consolidation.tasks.task import Task
-from nightfold.consolidation.tasks.worker import describe
 from nightfold.memory.store import Store
 
 _log = logging.getLogger(__name__)
@@ -85,11 +85,11 @@ class Scheduler:
             self._looked.clear()  # Its work may have made another due.
             try:
                 result, detail = turn.process.collect()
-                if result == "paused" and not turn.timed_out:
+                if result == "paused" and turn.timed_out:
+                    result = "timeout"
+                elif result == "paused":
                     pardon_deaths(self._store, turn.started)
-                self._record(
-                    turn.task, turn.run, "timeout" if turn.timed_out and result == "paused" else result, detail
-                )
+                self._record(turn.task, turn.run, result, detail)
             finally:
                 self._lock.release()
             self._mend()
@@ -113,18 +113,13 @@ class Scheduler:
 
     def _record(self, task: Task, run: int, result: str, detail: str) -> None:
         history.close_run(self._store, run, result, detail)
-        level = logging.WARNING if result == "failed" else logging.INFO
-        _log.log(
-            level,
-            "Task failed" if result == "failed" else "Task ended",
-            extra={"task": task.name, "result": result, "detail": detail},
-        )
+        level, message = (logging.WARNING, "Task failed") if result == "failed" else (logging.INFO, "Task ended")
+        _log.log(level, message, extra={"task": task.name, "result": result, "detail": detail})
 
     def _next_due(self) -> Task | None:
         now, looked = self._now(), self._looked
-        if not (
-            tasks := [t for t in self._tasks if t.name not in looked or abs(now - looked[t.name]) >= t.look_seconds]
-        ):
+        tasks = [t for t in self._tasks if t.name not in looked or abs(now - looked[t.name]) >= t.look_seconds]
+        if not tasks:
             return None
         history.notice_abandoned(self._store)
         turns = history.last_turns(self._store)

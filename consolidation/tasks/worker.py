@@ -7,35 +7,13 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Callable
 from contextlib import closing
 from datetime import timedelta
 from typing import Any
 
-from nightfold.consolidation.tasks.task import Skipped
+from nightfold.consolidation.tasks.endings import attempt
 from nightfold.memory.children import take_input, take_output
-from nightfold.memory.errors import NightfoldError
 from nightfold.memory.progress import Paused
-
-_DETAIL_CHARACTERS = 500
-
-
-def describe(error: Exception) -> str:
-    cause = str(error) if isinstance(error, NightfoldError) else f"{type(error).__name__}: {error}"
-    return " ".join(cause.split())[:_DETAIL_CHARACTERS]
-
-
-def attempt(work: Callable[[], str | None]) -> tuple[str, str]:
-    """The result and its detail, as the history keeps them."""
-    try:
-        detail = work()
-    except Skipped as why:
-        return "skipped", str(why)[:_DETAIL_CHARACTERS]
-    except Paused as where:
-        return "paused", str(where)
-    except Exception as error:  # The other tasks go on.
-        return "failed", describe(error)
-    return ("skipped", "") if detail is None else ("done", str(detail)[:_DETAIL_CHARACTERS])
 
 
 def _run(request: dict[str, Any], pause: threading.Event) -> str | None:
