@@ -193,8 +193,8 @@ class Nightfold:
     def recall(
         self,
         query: str,
-        budget_words: int = 500,
         *,
+        budget_words: int = 500,
         folder: str = "",
         tags: Sequence[str] = (),
         since: datetime | None = None,

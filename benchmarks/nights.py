@@ -22,8 +22,8 @@ from nights_work import Work
 from questions import plain_words
 
 from nightfold.api import Nightfold
+from nightfold.consolidation.embedders import RememberingEmbedder
 from nightfold.consolidation.recipe import RECIPE
-from nightfold.consolidation.remembering import RememberingEmbedder
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.memory.embedding.loader import load_light
 from nightfold.memory.embedding.model import DEFAULT_MODEL, Embedder
