@@ -157,6 +157,14 @@ def test_three_failed_items_in_a_row_are_an_outage(store, server):
     assert len(server.requests) == 3
 
 
+def finish_calls(go_on):
+    """A late reply is written to state.db, which must not be closed meanwhile."""
+    calls = [thread for thread in threading.enumerate() if thread.name == "nightfold-llm"]
+    go_on.set()
+    for call in calls:
+        call.join()
+
+
 def test_waiting_can_be_paused_and_a_late_reply_is_kept(store, server):
     go_on = threading.Event()
     server.replies = [lambda request: go_on.wait(10) and "Late."]
@@ -167,10 +175,7 @@ def test_waiting_can_be_paused_and_a_late_reply_is_kept(store, server):
 
     with pytest.raises(Paused):
         open_llm(store, pulse).ask("rewrite", "The kiln is hot.", 50)
-    calls = [thread for thread in threading.enumerate() if thread.name == "nightfold-llm"]
-    go_on.set()
-    for call in calls:
-        call.join()
+    finish_calls(go_on)
     assert (ask(store), len(server.requests), tokens_spent(store)) == ("Late.", 1, 120)
 
 
@@ -180,7 +185,7 @@ def test_a_reply_that_never_comes_is_counted_and_not_asked_for_again(open_with_l
     llm = open_llm(store)
     assert llm.ask("rewrite", "Hot.", 50) is None and "llm_seconds" in llm.notice
     assert tokens_spent(store) > 500 and len(server.requests) <= 1
-    go_on.set()
+    finish_calls(go_on)
 
 
 @pytest.mark.parametrize("is_proxied", [False, True])
