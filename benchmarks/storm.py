@@ -28,6 +28,7 @@ PROCESSES = 8
 _TOPICS = ("gas kiln", "celadon glaze", "stoneware", "booking form", "payment gateway", "wedging table")
 _SHARED = ("shared-0", "shared-1")  # Every process appends to these.
 _DRAFTS = ("in-place", "by-rename")  # The editor's files, named for how it saves them.
+_SLEEPS_BLOCK = re.compile(r"<!-- nightfold:begin -->.*?<!-- nightfold:end -->", re.DOTALL)
 _WORD = re.compile(r"mark\d+x\d+")
 
 
@@ -134,11 +135,11 @@ def _edit(vault: Path, is_over: Callable[[], bool]) -> Tally:
 
 
 def _audit(service: Nightfold, words: list[str]) -> list[str]:
-    """Sleep's notes quote the words, and so are not counted."""
+    """Sleep's notes and blocks quote the words, and so are not counted."""
     store, found = service.store, Counter[str]()
     for path, _ in store.vault.scan():
         text = store.vault.read(path).text
-        found.update(_WORD.findall(text) if "type: distilled" not in text else ())
+        found.update(_WORD.findall(_SLEEPS_BLOCK.sub("", text)) if "type: distilled" not in text else ())
     failures = [f"{word} is in the files {found[word]} times" for word in words if found[word] != 1]
     failures += [f"{word} is not found" for word in words if not service.search(word, mode="fulltext").hits]
     checks = {database.path.name: database.value("PRAGMA integrity_check") for database in (store.index, store.state)}
