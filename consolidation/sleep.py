@@ -9,7 +9,6 @@ from dataclasses import replace
 from datetime import datetime
 from typing import get_args
 
-from nightfold.consolidation.alone import run_alone
 from nightfold.consolidation.bookmark import Bookmark, Request, load_request, save_request
 from nightfold.consolidation.catching_up import catch_up
 from nightfold.consolidation.cycles import CYCLES, plan
@@ -26,8 +25,6 @@ from nightfold.memory.errors import Conflict, InvalidInput
 from nightfold.memory.progress import Paused, Progress, silent
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso
-
-__all__ = ["run_alone", "run_sleep", "sleep_if_due"]
 
 _SAVE_PROGRESS_SECONDS = 0.5
 

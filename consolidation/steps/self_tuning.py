@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from nightfold.consolidation.llm.client import AT_THE_CAP
 from nightfold.consolidation.night import Changes, Night, Outcome
 from nightfold.consolidation.report import FULL_DEPTHS, Report
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
@@ -98,7 +99,7 @@ def _tight_cap(settings: Settings, runs: Sequence[Report]) -> Iterator[_Finding]
 
 
 def _met_cap(run: Report) -> bool:
-    return any("llm_tokens (" in text for text in (*run.warnings, *(step.reason for step in run.steps)))
+    return any(AT_THE_CAP in text for text in (*run.warnings, *(step.reason for step in run.steps)))
 
 
 def _rejected_dreams(settings: Settings, runs: Sequence[Report]) -> Iterator[_Finding]:
