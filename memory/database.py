@@ -22,6 +22,7 @@ from nightfold.memory.recovery.versions import refuse_newer
 
 _log = logging.getLogger(__name__)
 BUSY_SECONDS = 60
+_CLOSE_SECONDS = 0.5
 _OLDEST_SQLITE = (3, 36)
 _LOG_BYTES_KEPT = 64 * 2**20  # Or the log stays as large as the largest transaction, while any process runs.
 Parameters = Sequence[Any] | Mapping[str, Any]
@@ -31,6 +32,7 @@ class _Connection(sqlite3.Connection):
     """Unlike the base class, it can be weakly referenced."""
 
     file: int | None  # The inode that it has open.
+    in_use: threading.RLock  # To close it from another thread during a statement would crash Python.
 
 
 class _Cursor(sqlite3.Cursor):
@@ -80,7 +82,7 @@ class Database:
         self._local.connection = self._open()
 
     @property
-    def connection(self) -> sqlite3.Connection:
+    def connection(self) -> _Connection:
         connection: _Connection | None = getattr(self._local, "connection", None)
         if connection is None or (not connection.in_transaction and connection.file != _inode(self.path)):
             self._disconnect()
@@ -128,7 +130,7 @@ class Database:
         except BaseException:
             connection.close()
             raise
-        connection.row_factory, connection.file = sqlite3.Row, _inode(self.path)
+        connection.row_factory, connection.file, connection.in_use = sqlite3.Row, _inode(self.path), threading.RLock()
         self._connections.add(connection)
         return connection
 
@@ -176,16 +178,18 @@ class Database:
         raise error
 
     def execute(self, sql: str, parameters: Parameters = ()) -> sqlite3.Cursor:
-        cursor = self.connection.cursor(_Cursor)
+        cursor = (connection := self.connection).cursor(_Cursor)
         cursor.database = self
         try:
-            return cursor.execute(sql, parameters)
+            with connection.in_use:
+                return cursor.execute(sql, parameters)
         except sqlite3.Error as error:
             self.fail(error)
 
     def execute_many(self, sql: str, rows: Iterable[Parameters]) -> None:
         try:
-            self.connection.executemany(sql, rows)
+            with (connection := self.connection).in_use:
+                connection.executemany(sql, rows)
         except sqlite3.Error as error:
             self.fail(error)
 
@@ -195,7 +199,8 @@ class Database:
 
     def rows(self, sql: str, parameters: Parameters = ()) -> list[sqlite3.Row]:
         try:
-            return self.connection.execute(sql, parameters).fetchall()
+            with (connection := self.connection).in_use:
+                return connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             self.fail(error)
 
@@ -226,15 +231,17 @@ class Database:
         if self.connection.in_transaction:
             yield
             return
-        connection = self.execute(statement).connection
+        self.execute(statement)
+        connection = self.connection
         try:
             yield
             try:
-                connection.commit()
+                with connection.in_use:
+                    connection.commit()
             except sqlite3.Error as error:
                 self.fail(error)
         except BaseException:
-            with suppress(sqlite3.ProgrammingError):  # Closed, because it met damage.
+            with suppress(sqlite3.ProgrammingError), connection.in_use:  # Closed, because it met damage.
                 connection.rollback()
             raise
 
@@ -249,6 +256,9 @@ class Database:
             other.connection.backup(target)
 
     def close(self) -> None:
+        """A connection that another thread keeps busy is left to close when it is collected."""
         for connection in list(self._connections):
-            connection.close()
+            if connection.in_use.acquire(timeout=_CLOSE_SECONDS):
+                connection.close()
+                connection.in_use.release()
         self._local = threading.local()

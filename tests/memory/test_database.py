@@ -1,5 +1,7 @@
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from threading import Event
 
 import pytest
 
@@ -43,3 +45,24 @@ def test_a_failed_transaction_takes_back_those_inside_it(tmp_path):
                 db.execute("DELETE FROM pots")
             raise KeyboardInterrupt
         assert db.column("SELECT name FROM pots") == ["jug"]
+
+
+def test_closing_leaves_alone_a_statement_of_another_thread(tmp_path):
+    db, begun, closed = Database(tmp_path / "a.db", FIRST, durable=True), Event(), Event()
+
+    def slow_name():
+        begun.set()
+        closed.wait()
+        return "bowl"
+
+    def write():
+        db.connection.create_function("slow_name", 0, slow_name)
+        return db.execute("INSERT INTO pots VALUES (slow_name())").rowcount
+
+    with ThreadPoolExecutor() as threads:
+        written = threads.submit(write)
+        begun.wait()
+        db.close()
+        closed.set()
+        assert written.result() == 1
+    assert pots(tmp_path / "a.db", FIRST) == [("jug",), ("bowl",)]
