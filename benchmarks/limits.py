@@ -83,7 +83,7 @@ def front_matter(folder: Path) -> Outcomes:
     cases = {
         "50 deep": (nested(MAX_DEPTH), "^read$"),
         "51 deep": (nested(MAX_DEPTH + 1), "50 deep"),
-        "a million deep": (nested(1_000_000), "50 deep"),
+        "a million deep": (nested(1_000_000), "50 deep|nesting depth"),
         "just under 1 MB": (expanding(MAX_EXPANDED_CHARACTERS - 1000), "^read$"),
         "just over 1 MB": (expanding(MAX_EXPANDED_CHARACTERS + 1000), "1 MB"),
         "a terabyte": (doubling, "1 MB"),

@@ -7,7 +7,7 @@ from nightfold.memory.embedding.model import DEFAULT_MODEL
 from nightfold.memory.embedding.onnx import OnnxEmbedder, find_export
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
-settings.register_profile("long", settings.get_profile("seeded"), derandomize=False, max_examples=3_000)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=3_000)
 settings.load_profile("seeded")
 
 

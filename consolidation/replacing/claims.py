@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import tomllib
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from nightfold.consolidation.distil.vocabulary import shipped, stem, stems
 from nightfold.memory.markdown.wikilinks import without_brackets
@@ -61,7 +61,7 @@ class Slot:
     preposition: str
     words: tuple[str, ...]
 
-    @property
+    @cached_property
     def terms(self) -> frozenset[str]:
         return frozenset(_term(word) for word in self.words if word.lower() not in _listed_words("empty"))
 
@@ -78,7 +78,7 @@ class Claim:
     is_passive: bool = False
     says_more: bool = False  # The sentence holds a second fact, which would be retired with it.
 
-    @property
+    @cached_property
     def terms(self) -> frozenset[str]:
         return self.subject.terms.union(*(slot.terms for slot in self.slots))
 

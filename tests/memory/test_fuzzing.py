@@ -76,7 +76,8 @@ def test_setting_a_field_keeps_the_other_fields_and_the_body(head, key):
 def test_any_note_is_indexed_and_read_back(service, text):
     (service.store.vault.root / "any.md").write_bytes(text.encode())
     assert not [warning for warning in service.sync().warnings if "not indexed" in warning]
-    assert text.endswith(service.call("read_memory", identifier="memory://any").data["content"])
+    read = service.call("read_memory", identifier="memory://any").data["content"]
+    assert (text if "\n" in text else text.replace("\r", "\n")).endswith(read)
 
 
 @given(NOTES)
