@@ -151,7 +151,7 @@ def _add_run_routes(app: FastAPI, service: Nightfold) -> None:
     @app.get("/runs")
     def runs(limit: Annotated[int, Query(ge=1, le=200)] = 20) -> dict[str, Any]:
         """Reports, newest first."""
-        return {"runs": [asdict(report) for report in service.history(limit)]}
+        return {"runs": [asdict(report) for report in service.history(limit=limit)]}
 
     @app.get("/runs/{run_id}")
     def run(run_id: str) -> Report:
