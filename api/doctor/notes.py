@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from nightfold.api.doctor.finding import Finding, problem
 from nightfold.api.doctor.patient import Patient
 from nightfold.memory.errors import NightfoldError, NotFound
-from nightfold.memory.index.sync import is_unicode
 from nightfold.memory.markdown import frontmatter
+from nightfold.memory.unicode import is_unicode
 from nightfold.memory.vault import MAX_NOTE_BYTES
 from nightfold.memory.wording import counted, sized
 

@@ -13,11 +13,9 @@ from filelock import FileLock, Timeout
 from nightfold.memory.database import Database
 from nightfold.memory.errors import Conflict
 from nightfold.memory.index.sync import signatures, sync_vault
-from nightfold.memory.index.vectors import VectorFile
+from nightfold.memory.index.vectors import SUFFIXES, VectorFile
 from nightfold.memory.vault import Vault
 from nightfold.memory.wording import counted
-
-_VECTOR_SUFFIXES = (".vectors", ".codes")
 
 
 @contextmanager
@@ -83,4 +81,4 @@ def swap(old: Database, new: Database) -> None:
 
 
 def vector_files(db: Database) -> list[Path]:
-    return [file for file in db.path.parent.iterdir() if file.suffix in _VECTOR_SUFFIXES]
+    return [file for file in db.path.parent.iterdir() if file.suffix in SUFFIXES]

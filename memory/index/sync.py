@@ -14,6 +14,7 @@ from nightfold.memory.index.terms import TermWriter
 from nightfold.memory.index.writer import Version, remove_note, store_note
 from nightfold.memory.markdown.note import Note, parse_note
 from nightfold.memory.progress import Progress, silent
+from nightfold.memory.unicode import is_unicode
 from nightfold.memory.vault import Vault, stem_of
 
 # Few enough that a waking write is never kept long from the database.
@@ -75,10 +76,6 @@ def sync_places(vault: Vault, db: Database, places: Iterable[str], progress: Pro
         elif place.endswith(".md") and file.is_file() and (signature := _signature_now(vault, place)):
             on_disk[place] = signature
     return sync_paths(vault, db, differing(indexed, on_disk), progress)
-
-
-def is_unicode(path: str) -> bool:
-    return path.encode(errors="replace").decode() == path
 
 
 def sync_paths(vault: Vault, db: Database, paths: Sequence[str], progress: Progress = silent) -> SyncReport:

@@ -12,7 +12,7 @@ from nightfold.memory.embedding.model import Embedder, Vectors
 from nightfold.memory.index.backlog import model_inputs
 from nightfold.memory.index.rebuilding import vector_files
 from nightfold.memory.index.scanning import Ids, Mask
-from nightfold.memory.index.vectors import DEAD_SHARE, VectorFile
+from nightfold.memory.index.vectors import DEAD_SHARE, VectorFile, owner_of
 
 _CHUNK = 16_384
 _LENGTH_ERROR = 0.02  # Half precision is good to a thousandth.
@@ -74,7 +74,7 @@ def orphaned_files(db: Database, *, remove: bool) -> int:
     """How many vector and code files the index does not name. Another model's are named, and so are kept."""
     with db.transaction():  # A new file is written and named within one.
         named = set(db.column("SELECT file FROM vector_files"))
-        orphans = [file for file in vector_files(db) if f"{file.name.partition('.')[0]}.vectors" not in named]
+        orphans = [file for file in vector_files(db) if owner_of(file) not in named]
         for file in orphans if remove else ():
             with suppress(OSError):  # Windows keeps a file that another process has mapped.
                 file.unlink()

@@ -13,6 +13,7 @@ import secrets
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,12 +26,18 @@ from nightfold.memory.index.scanning import Ids, Mask, Rows, scan, widen
 from nightfold.memory.progress import Progress, silent
 
 _log = logging.getLogger(__name__)
+SUFFIXES = (".vectors", ".codes")
 _LONGEST = 1.1  # No row is longer than 1, but for rounding.
 EXACT_ROWS = 8_192  # So many are scanned in under a millisecond.
 _SHORTLIST_LEAST, _SHORTLIST_SHARE, _SHORTLIST_PER_RESULT = 2_000, 0.005, 8
 # Codes are built again when rows without one, or codes of deleted rows, pass these limits.
 _UNCODED_LEAST, _UNCODED_SHARE, DEAD_SHARE = 2_048, 0.01, 0.2
 _NO_FILE = (np.zeros((0, 0), np.float16), None)
+
+
+def owner_of(file: Path) -> str:
+    """The name under which index.db knows a vector file, or the one that a code file belongs to."""
+    return f"{file.name.partition('.')[0]}.vectors"
 
 
 class VectorFile:
@@ -151,7 +158,7 @@ class VectorFile:
         """Files of a deleted index, and this model's own if it was cut short."""
         others = self._db.column("SELECT file FROM vector_files WHERE model != ?", (self._model,))
         for file in self._db.path.parent.glob(f"{self.source}-*"):
-            if file.suffix in (".vectors", ".codes") and f"{file.name.partition('.')[0]}.vectors" not in others:
+            if file.suffix in SUFFIXES and owner_of(file) not in others:
                 with suppress(OSError):  # Windows keeps a file that another process has mapped.
                     file.unlink()
 

@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable, Collection, Generator
 from pathlib import Path
 
-from nightfold.memory.index.sync import differing, is_unicode, signatures
+from nightfold.memory.index.sync import differing, signatures
+from nightfold.memory.unicode import is_unicode
 from nightfold.memory.vault import Vault
 
 OFF, STARTING, WATCHING = "off", "starting", "watching"

@@ -25,13 +25,13 @@ EPOCH_DAY = date(1970, 1, 1).toordinal()
 JOINED = "passages JOIN notes ON notes.id = passages.note_id"
 
 
-def keyword_matches(filters: Filters, terms: Sequence[Term], columns: str) -> tuple[str, list[object]]:
-    """SQL for the passages with any of the terms, newest first, and its parameters."""
+def keyword_matches(filters: Filters, match: str, columns: str) -> tuple[str, list[object]]:
+    """SQL for the passages that an FTS5 expression matches, newest first, and its parameters."""
     condition, values = filters.sql()
     joined = " CROSS JOIN passages ON passages.id = passage_terms.rowid" if filters or "note_id" in columns else ""
     joined += " CROSS JOIN notes ON notes.id = passages.note_id" if filters else ""
     where = f"WHERE passage_terms MATCH ? AND {condition} ORDER BY passage_terms.rowid DESC"
-    return f"SELECT {columns} FROM passage_terms{joined} {where}", [match_any(terms), *values]
+    return f"SELECT {columns} FROM passage_terms{joined} {where}", [match, *values]
 
 
 def by_keywords(store: Store, terms: Sequence[Term], filters: Filters, count: int) -> list[int]:
@@ -47,9 +47,9 @@ def by_keywords(store: Store, terms: Sequence[Term], filters: Filters, count: in
 
 def _best(store: Store, filters: Filters, match: str, count: int) -> list[int]:
     ranked = f"passage_terms.rowid AS id, bm25(passage_terms, 1, {_LABEL_WEIGHT}) AS rank"
-    matches, values = keyword_matches(filters, (), ranked)
+    matches, values = keyword_matches(filters, match, ranked)
     best = f"SELECT id FROM ({matches} LIMIT {POSTINGS}) ORDER BY rank LIMIT ?"
-    return store.index.column(best, (match, *values[1:], count))
+    return store.index.column(best, (*values, count))
 
 
 def by_name(store: Store, reading: Reading, filters: Filters) -> list[int]:
@@ -68,8 +68,8 @@ def by_quotation(store: Store, reading: Reading, filters: Filters) -> list[int]:
     found = []
     # Where a word of the query is rare, by_keywords finds the passage.
     if reading.sequence and min(term.passages for term in reading.terms) > _RARE_PASSAGES:
-        matches, values = keyword_matches(filters, reading.terms, "passage_terms.rowid")
-        found += store.index.column(f"{matches} LIMIT {_MOST_QUOTED}", (match_phrase(reading.sequence), *values[1:]))
+        matches, values = keyword_matches(filters, match_phrase(reading.sequence), "passage_terms.rowid")
+        found += store.index.column(f"{matches} LIMIT {_MOST_QUOTED}", values)
     for expansion in reading.expansions:
         phrase = match_phrase(expansion.sequence)
         rest = [term for place, term in enumerate(reading.terms) if term.id and place not in expansion.covers]

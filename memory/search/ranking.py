@@ -82,7 +82,7 @@ def measure_signals(
     signals, profile = measure.question_signals(reading, pool) | measure.salience_signals(pool), "meaning"
     if not embedder or query.mode != SEMANTIC:
         associations = associate(store, embedder, reading, pool) if embedder else None
-        signals |= measure.keyword_signals(reading, pool) | measure.association_signals(associations, reading, pool)
+        signals |= measure.word_signals(reading, pool, associations)
         profile = "rested" if associations else "awake" if embedder else "keywords"
     tuning = as_tuning(store.state.learned(TUNING, tuning_key(store, profile)))
     meaning = measure.meaning_signals(store, tuning.mapped(reading.vector), pool)

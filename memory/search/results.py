@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.index.terms import match_any
 from nightfold.memory.index.words import folded, stem
 from nightfold.memory.search.finders import POSTINGS, keyword_matches
 from nightfold.memory.search.pool import Column
@@ -88,7 +89,7 @@ def _other_matches(store: Store, query: Query, ranking: Ranking, wanted: int) ->
     terms = [term for term in ranking.measured.reading.terms if term.id]
     if not terms or (query.mode == SEMANTIC and ranking.measured.reading.vector is not None):
         return [], True
-    matches, values = keyword_matches(query.filters, terms, "passages.id, note_id")
+    matches, values = keyword_matches(query.filters, match_any(terms), "passages.id, note_id")
     most = POSTINGS
     while True:
         counted = (

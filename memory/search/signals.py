@@ -19,23 +19,30 @@ _FADE_DAYS = 7
 _CHANCE_COSINE = 0.2  # What unrelated texts often reach.
 
 
-def keyword_signals(reading: Reading, pool: Pool) -> Signals:
-    ids, rarity = [term.id for term in reading.terms], reading.rarity
+def word_signals(reading: Reading, pool: Pool, associations: Associations | None) -> Signals:
+    """From the query's own words and, once sleep has learned them, from words that mean nearly the same."""
+    ids, rarity, renamed = [term.id for term in reading.terms], reading.rarity, _renamed(reading, pool)
     share = rarity / max(rarity.sum(), 1e-9)
-    either = pool.terms.frequencies(ids) + pool.labels.frequencies(ids) + _renamed(reading, pool)
+    either = pool.terms.frequencies(ids) + pool.labels.frequencies(ids) + renamed
     damping = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * pool.terms.lengths / reading.mean_length)
     bm25 = (either / (either + damping[:, None])) @ rarity
     bm25 /= max(bm25.max(), 1e-9)
     present = np.minimum(either, 1)
-    return {
+    strengths = np.maximum(associations.strengths, renamed) if associations else present
+    importance = associations.importance if associations else share
+    signals: Signals = {
         "keywords": bm25,
         "nearby_words": _nearby(pool, present) @ share,
-        "raises_topic": _rise(pool, present @ share),
+        "raises_topic": _rise(pool, strengths @ importance),
         "note_keywords": pool.best_in_note(bm25),
         "answer_keywords": _after_question(pool, bm25),
         "verbatim": _holds(pool.terms, reading.sequence),
         "exact_name": np.isin(pool.notes, reading.named_notes),
     }
+    if associations:
+        nearby = _nearby(pool, strengths) @ importance
+        signals |= {"nearby_associations": nearby, "note_associations": pool.best_in_note(nearby)}
+    return signals
 
 
 def _nearby(pool: Pool, matches: Column) -> Column:
@@ -90,18 +97,6 @@ def meaning_signals(store: Store, vector: Vectors | None, pool: Pool) -> Signals
         "answer_meaning": _after_question(pool, clear),
         "follow_up_meaning": pool.beside(clear, -2) * pool.is_turn,  # The same speaker, going on.
         "reply_meaning": pool.beside(clear, 1) * pool.is_turn,
-    }
-
-
-def association_signals(associations: Associations | None, reading: Reading, pool: Pool) -> Signals:
-    if not associations:
-        return {}
-    strengths, importance = np.maximum(associations.strengths, _renamed(reading, pool)), associations.importance
-    nearby = _nearby(pool, strengths) @ importance
-    return {
-        "raises_topic": _rise(pool, strengths @ importance),
-        "nearby_associations": nearby,
-        "note_associations": pool.best_in_note(nearby),
     }
 
 
