@@ -293,7 +293,7 @@ class Nightfold:
         """The report of a sleep, task or change, or its progress while it runs."""
         return with_other_work(self.store, load_run(self.store, run_id))
 
-    def history(self, limit: int = 20) -> list[Report]:
+    def history(self, *, limit: int = 20) -> list[Report]:
         """The reports of the latest runs, newest first."""
         return [with_other_work(self.store, report) for report in list_runs(self.store, limit)]
 

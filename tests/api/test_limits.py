@@ -7,7 +7,7 @@ from io import BytesIO
 import pytest
 from fastapi.testclient import TestClient
 
-from nightfold.api import Nightfold, NightfoldError
+from nightfold.api import NightfoldError
 from nightfold.api.request_limit import MAX_REQUEST_BYTES
 from nightfold.api.rest import create_app
 from nightfold.api.wire import BoundedRequests
@@ -18,12 +18,6 @@ from nightfold.memory.vault import MAX_NOTE_BYTES
 
 JSON = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 PING = b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}'
-
-
-@pytest.fixture
-def service(vault):
-    with Nightfold(vault, settings={"model": "none"}) as service:
-        yield service
 
 
 def test_a_note_of_10_mb_is_read_and_one_byte_more_is_not(service, vault):
