@@ -12,11 +12,12 @@ from markdown_it.token import Token
 
 from nightfold.memory.index.unspaced import count_words
 from nightfold.memory.markdown.wikilinks import WikiLink, link_around, links_in_line, markdown
+from nightfold.memory.sentences import SENTENCE_END
 
 # MiniLM was trained on 128 tokens, and a passage should be cheap to put in an agent's context.
 PASSAGE_WORDS = 110
 _CHARACTERS_PER_WORD = 9  # Bounds passages in scripts that are written without spaces.
-_BREAKS = (re.compile(r"\n"), re.compile(r"(?<=[.!?])\s+|(?<=[。！？])"), re.compile(r"\s+|(?<=[，、；])"))
+_BREAKS = (re.compile(r"\n"), re.compile(SENTENCE_END), re.compile(r"\s+|(?<=[，、；])"))
 _MOST_WORDS = re.compile(rf"(?:\s*+\S++){{{int(PASSAGE_WORDS * 1.25)}}}")
 _OUTLINE_ITEM, _DEEPEST_OUTLINE = re.compile(r"\t+-(?: |$)"), 4
 _LEAVES = frozenset({"inline", "fence", "code_block", "html_block"})

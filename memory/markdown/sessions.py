@@ -10,7 +10,9 @@ from datetime import UTC, datetime
 
 from nightfold.memory.index.unspaced import count_words
 from nightfold.memory.markdown import frontmatter
+from nightfold.memory.sentences import SENTENCE_END
 from nightfold.memory.times import parse_time, stamp
+from nightfold.memory.unicode import well_formed
 
 TRANSCRIPT, SEQUENTIAL, WORKFLOW = "transcript", "sequential", "workflow"
 TOOL_PREFIX = "> Tool: "
@@ -34,7 +36,7 @@ _CLOSED_AS = {"Cancellation": "cancelled", "Session Abandoned": "abandoned"}
 _COMPLETION_NOTICE = re.compile(r"✅.*")
 _STEP = re.compile(r"^## (Step \d+/\d+)[ \t\r]*$", re.MULTILINE)
 _STEP_NAME = re.compile(r'"name"\s*:\s*("(?:[^"\\\n]|\\.)*")')
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n\n")
+_BREAK = re.compile(rf"{SENTENCE_END}|\n\n")
 _REQUEST = re.compile(
     r"\W*(?:(?:hi|hey|hello|ok|okay|so|and|please)\W+)*(?:what|why|how|who|whose|which|(?:tell|show|remind) me|explain"
     r"|(?:when|where) (?:do|does|did|is|are|was|were|will|can|should)|(?:do|does|did|can|could|should) (?:i|we|you))\b",
@@ -96,7 +98,7 @@ def last_step(text: str) -> tuple[str, str] | None:
         return None
     if named := _STEP_NAME.search(text[steps[-1].end() :].partition("\n## ")[0]):
         with suppress(ValueError):
-            return steps[-1][1], json.loads(named[1]).encode(errors="replace").decode()
+            return steps[-1][1], well_formed(json.loads(named[1]))
     return steps[-1][1], ""
 
 
@@ -142,7 +144,7 @@ def only_asks(text: str) -> bool:
     """Whether a message tells nothing: each sentence is a question, a request, or just a few words."""
     return all(
         sentence.endswith(("?", "？", "؟")) or _REQUEST.match(sentence) or count_words(sentence) < _FEWEST_WORDS_TOLD
-        for sentence in map(str.strip, _SENTENCE_END.split(text))
+        for sentence in map(str.strip, _BREAK.split(text))
     )
 
 

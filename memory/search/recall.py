@@ -15,6 +15,7 @@ from nightfold.memory.search.query import Query
 from nightfold.memory.search.ranking import ODDS_PER_SCORE, rank_passages
 from nightfold.memory.search.reranking import Reranker, rerank
 from nightfold.memory.search.superseded import Replacement, weigh_replaced
+from nightfold.memory.sentences import SENTENCE_END
 from nightfold.memory.store import Store
 from nightfold.memory.times import from_timestamp
 from nightfold.memory.vault import uri_of
@@ -24,7 +25,7 @@ _SHORTEST_WORDS = 8  # A citation costs the reader about this much, so nothing i
 _ODDS_WORTH_READING = 9.0  # Below the best passage. The budget is a limit, and is not padded.
 _ODDS_WORTH_A_GAP = 2.0  # Below a passage that did not fit. What is left is not filled with scraps.
 _DUPLICATE_OVERLAP = 0.85
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n|(?<=[。！？])")
+_BREAK = re.compile(rf"{SENTENCE_END}|\n")
 _PASSAGE = """SELECT path, line, coalesce(time, modified), speaker, text, coalesce(reason, '')
               FROM passages JOIN notes ON notes.id = note_id LEFT JOIN flagged ON passage_id = passages.id
               WHERE passages.id = ?"""
@@ -112,5 +113,5 @@ def _opening(text: str, budget_words: int) -> str:
     """As many whole sentences as fit, or failing that, words."""
     if count_words(text) <= budget_words:
         return text
-    ends = [end.start() for end in _SENTENCE_END.finditer(text) if 0 < count_words(text[: end.start()]) <= budget_words]
+    ends = [end.start() for end in _BREAK.finditer(text) if 0 < count_words(text[: end.start()]) <= budget_words]
     return text[: ends[-1]] if ends else first_words(" ".join(text.split()), budget_words)
