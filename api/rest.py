@@ -32,6 +32,7 @@ from nightfold.api.web.site import render
 from nightfold.consolidation.journalling.undo import Undone
 from nightfold.consolidation.report import Depth, Report
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound
+from nightfold.memory.unicode import well_formed
 
 _STATUS = {InvalidInput: 400, NotFound: 404, Conflict: 409}
 _HTTP_CODES = {404: "NOT_FOUND", 413: "TOO_LARGE"}
@@ -97,7 +98,7 @@ def _error_response(request: Request, error: Exception) -> Response:
         page = render(request, "error.html", status, code=status, message=message)
         page.headers.update(headers or {})
         return page
-    body = {"error": {"code": code, "message": message.encode(errors="replace").decode()}}
+    body = {"error": {"code": code, "message": well_formed(message)}}
     return JSONResponse(body, status, headers)
 
 

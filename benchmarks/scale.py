@@ -1,4 +1,4 @@
-"""Embedding, and search at 100,000 and 1,000,000 passages, beside their floors. docs/scale.md gives the method.
+"""Embedding, and search at 100,000 and 1,000,000 passages, beside their floors. docs/benchmarks.md gives the method.
 
 python benchmarks/scale.py DATA WORK [--only embedding|search]
 """

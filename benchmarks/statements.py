@@ -1,4 +1,4 @@
-"""Refits and measures what a sleep keeps. docs/distilling.md gives the commands and the current figures."""
+"""Refits and measures what a sleep keeps. docs/benchmarks.md gives the commands and the current figures."""
 
 from __future__ import annotations
 

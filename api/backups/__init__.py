@@ -1,1 +1,1 @@
-"""Saves a live vault to one archive, and restores it. docs/backup.md describes both."""
+"""Saves a live vault to one archive, and restores it. docs/operations.md describes both."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from nightfold.memory.unicode import well_formed
+
 MOST_CHARACTERS = 1_990  # Discord refuses more than 2,000.
 MOST_PARTS = 10
 _CUT_SHORT = "The rest is too long for Discord."
@@ -45,7 +47,7 @@ def _first_part(text: str) -> str:
 
 def as_messages(text: str) -> list[str]:
     """Each part is escaped after the cut, which could otherwise part an escape or start a heading."""
-    rest, parts = text.encode(errors="replace").decode().strip(), list[str]()
+    rest, parts = well_formed(text).strip(), list[str]()
     while rest and len(parts) < MOST_PARTS:
         part = _first_part(rest)
         parts.append(escaped(part.rstrip()))

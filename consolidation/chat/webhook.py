@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import SplitResult, quote, urlsplit
 
 from nightfold.memory.errors import InvalidInput, NightfoldError
+from nightfold.memory.unicode import well_formed
 
 TIMEOUT_SECONDS = 60.0
 MAX_REPLY_BYTES = 100_000
@@ -114,4 +115,4 @@ def _answer_in(body: bytes, headers: http.client.HTTPMessage) -> str:
             answer = body.decode(headers.get_content_charset("utf-8"), errors="replace")
     if not isinstance(answer, str) or not answer.strip():
         raise NightfoldError(f"The webhook's reply holds no answer. {_REPLY_FORM}")
-    return answer.strip().encode(errors="replace").decode()
+    return well_formed(answer.strip())

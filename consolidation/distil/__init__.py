@@ -1,4 +1,4 @@
-"""Decides, with no LLM, what a sleep keeps. docs/distilling.md describes how."""
+"""Decides, with no LLM, what a sleep keeps. docs/steps.md describes how."""
 
 from nightfold.consolidation.distil.distiller import Distiller
 from nightfold.consolidation.distil.restating import same_fact

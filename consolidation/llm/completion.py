@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
+from nightfold.memory.unicode import well_formed
+
 # Some chat templates open the tag in the prompt, so that only its end is in the reply.
 _THOUGHTS = re.compile(r"\A(?:.*?</think>|\s*<think>.*)", re.DOTALL)
 _MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -39,7 +41,7 @@ def _read_choice(choice: Any, limit: int) -> Reply:
     content = message.get("content") or ""
     parts = content if isinstance(content, list) else [{"type": "text", "text": content}]
     said = "".join(part["text"] for part in parts if part["type"] == "text")
-    text = _THOUGHTS.sub("", said).strip().encode(errors="replace").decode()
+    text = well_formed(_THOUGHTS.sub("", said).strip())
     if ending != "length":
         return Reply(text)
     shows_thoughts = (

@@ -1,1 +1,1 @@
-"""Finds facts that a later one has replaced. docs/facts.md describes how."""
+"""Finds facts that a later one has replaced. docs/steps.md describes how."""
