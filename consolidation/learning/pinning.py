@@ -21,6 +21,15 @@ _OPENING = """SELECT text FROM notes JOIN passages ON note_id = notes.id
               WHERE path = ? AND text != title ORDER BY position LIMIT 1"""
 
 
+def is_pinned(text: str) -> bool:
+    """By the note's front matter, or else by its Logseq page properties."""
+    if "pinned" not in text:
+        return False
+    matter = frontmatter.parse(text)
+    value = matter.text("pinned") or page_properties(text, matter.end).text("pinned")
+    return value.lower() in ("true", "yes", "on")
+
+
 def pinned_among(night: Night, paths: Iterable[str]) -> list[str]:
     found = []
     for path in sorted(paths):
@@ -29,10 +38,8 @@ def pinned_among(night: Night, paths: Iterable[str]) -> list[str]:
             data = night.store.vault.read_bytes(path) or b""
         except (NightfoldError, OSError):  # Indexing reports these.
             continue
-        if "pinned" in (text := decode(data)[0]):
-            matter = frontmatter.parse(text)
-            if (matter.text("pinned") or page_properties(text, matter.end).text("pinned")).lower() in ("true", "yes"):
-                found.append(path)
+        if is_pinned(decode(data)[0]):
+            found.append(path)
     return found
 
 

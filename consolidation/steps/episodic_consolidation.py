@@ -13,7 +13,7 @@ from nightfold.consolidation.placing.distilled import DISTILLING, read_statement
 from nightfold.consolidation.placing.facts import Facts
 from nightfold.consolidation.placing.replay import Pending, gather, score_session
 from nightfold.consolidation.placing.slow_wave import SlowWave
-from nightfold.consolidation.placing.waiting import load_waiting, waiting_changes
+from nightfold.consolidation.placing.waiting import load_waiting, too_few_links, waiting_changes
 from nightfold.consolidation.report import Replayed, Waiting
 from nightfold.consolidation.statement import Statement
 from nightfold.memory.errors import NightfoldError
@@ -158,7 +158,7 @@ def _slow_wave(night: Night, facts: Facts, promoted: set[str]) -> tuple[Changes,
         for f in group
         for s in f.statements
     ]
-    reasons = [(fact, f"it has fewer than {settings.min_links} concepts to link to") for fact in unlinked]
+    reasons = [(fact, too_few_links(night)) for fact in unlinked]
     reasons += [(fact, f"its session scored under {settings.promote_score}") for fact in unpromoted]
     changes = Changes(notes=wave.changes(), learned=waiting_changes(night, waiting))
     return changes, {"notes": wave.reports(), "waiting": [Waiting(without_brackets(f.text), why) for f, why in reasons]}

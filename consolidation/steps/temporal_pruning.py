@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from nightfold.consolidation.journalling.retention import EXPIRED_SEEN, drop_old_records
+from nightfold.consolidation.learning.pinning import is_pinned
 from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
 from nightfold.consolidation.survey import survey
 from nightfold.memory.markdown import frontmatter
@@ -32,8 +34,7 @@ def temporal_pruning(night: Night) -> Outcome:
             )
         # One that was brought back stays until it is given another date.
         elif is_past and night.learned(EXPIRED_SEEN, path) != value and path not in written_tonight:
-            title = night.store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
-            changes.notes.append(NoteChange(path, title, trash=True))
+            changes.notes.append(replace(NoteChange.of(night.store, path), trash=True))
             changes.learned[EXPIRED_SEEN, path] = value
     done = []
     if changes.notes:
@@ -47,10 +48,8 @@ def temporal_pruning(night: Night) -> Outcome:
 
 def _expires(file: NoteFile) -> str | None:
     """As it is written. None for a note that is meant to stay."""
-    matter = frontmatter.parse(file.text)
-    value = str(matter.fields.get("expires", "")).strip()
-    is_pinned = matter.text("pinned").lower() in ("true", "yes", "on")
-    return None if is_pinned or value.lower() in _NEVER else clipped(value, 80)
+    value = str(frontmatter.parse(file.text).fields.get("expires", "")).strip()
+    return None if value.lower() in _NEVER or is_pinned(file.text) else clipped(value, 80)
 
 
 def _is_past(value: str, now: datetime) -> bool | None:

@@ -29,6 +29,11 @@ def note(studio, name, matter):
     studio.service.store.save(f"{name}.md", f"---\n{matter}\n---\n\nThe {name} offer.\n".encode())
 
 
+def test_a_note_that_a_page_property_pins_does_not_expire(studio):
+    studio.service.store.save("rules.md", b"---\nexpires: 2020-01-01\n---\npinned:: true\n\nNo running.\n")
+    assert sleep(studio).trashed == []
+
+
 def test_notes_past_their_date_go_to_the_trash(studio):
     gone = {"yesterday": "2131-03-03", "morning": "2131-03-04T09:00:00Z", "east": "'2131-03-04 13:00+02:00'"}
     staying = {"today": "2131-03-04", "evening": "2131-03-04 18:00", "pinned": "2020-01-01\npinned: true", "blank": ""}
