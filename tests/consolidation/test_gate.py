@@ -308,5 +308,5 @@ def test_the_gate_knows_all_that_search_reads_of_what_sleep_learns(studio, monke
         monkeypatch.setattr(State, name, lambda self, *place, read=read: topics.add(place[0]) or read(self, *place))
     studio.service.store.state.connection.set_trace_callback(statements.append)
     assert studio.service.search("why the gas kiln").hits
-    assert topics == set(RANKING_TOPICS)
+    assert topics - {"moving"} == set(RANKING_TOPICS)  # Every call first looks for a move that was killed.
     assert not [statement for statement in statements if "edges" in statement]
