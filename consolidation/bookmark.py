@@ -9,8 +9,9 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.marks import BOOKMARK
-from nightfold.consolidation.night import Changes, Night, NoteChange, Trail
+from nightfold.consolidation.night import Night, Trail
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.runs import changes_since
 from nightfold.graph.downscale import Strength

@@ -8,16 +8,14 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.embedders import PausableEmbedder, RememberingEmbedder
 from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS
 from nightfold.consolidation.report import FULL_DEPTHS, Phase, Recall, Report
-from nightfold.graph.downscale import Pair, Strength
 from nightfold.memory.embedding.model import Embedder, Vectors
-from nightfold.memory.markdown.revisions import Revision
-from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.progress import Progress
 from nightfold.memory.store import Store
 
@@ -25,59 +23,6 @@ if TYPE_CHECKING:
     from nightfold.consolidation.sweeps.job import Job
     from nightfold.consolidation.sweeps.models import Models
     from nightfold.consolidation.sweeps.sweeper import Sweeper, Swept
-
-
-@dataclass
-class NoteChange:
-    """What one step changes in a note. It is applied to the note as it is at the commit."""
-
-    path: str
-    title: str
-    header: str | None = None  # For a new note: all that comes before the block.
-    entries: list[Entry] = field(default_factory=list)
-    related: list[str] = field(default_factory=list)
-    revisions: list[Revision] = field(default_factory=list)  # Of statements, applied after every step's entries.
-    trash: bool = False  # The whole note goes to the trash.
-    step: str = ""  # That proposed it.
-    checksum: str = ""  # Of a note to trash or rewrite, as its step saw it. One that is edited meanwhile stays.
-    text: str | None = None  # The whole note anew. Only for what Nightfold wrote or captured.
-
-    @classmethod
-    def of(cls, store: Store, path: str) -> NoteChange:
-        """An empty change to a note that exists."""
-        return cls(path, store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "")
-
-
-@dataclass(frozen=True)
-class FileChange:
-    """A new version of a file outside the vault."""
-
-    path: str
-    before: bytes | None  # None for a new file.
-    after: bytes
-
-
-@dataclass
-class Changes:
-    notes: list[NoteChange] = field(default_factory=list)
-    edges: list[tuple[Pair, Strength]] = field(default_factory=list)  # Added to what is there; negative prunes.
-    learned: dict[tuple[str, str], Any] = field(default_factory=dict)  # By topic and key; None forgets.
-    accessed: list[str] = field(default_factory=list)
-    files: list[FileChange] = field(default_factory=list)  # Only from a person's decision: `extend` takes none.
-
-    def extend(self, other: Changes) -> None:
-        """A step's later change to a note includes its earlier one, and replaces it."""
-        self.notes = list(chain.from_iterable((_by_author(self.notes) | _by_author(other.notes)).values()))
-        self.edges += other.edges
-        self.learned |= other.learned
-        self.accessed += other.accessed
-
-
-def _by_author(notes: list[NoteChange]) -> dict[tuple[str, str], list[NoteChange]]:
-    grouped: dict[tuple[str, str], list[NoteChange]] = {}
-    for note in notes:
-        grouped.setdefault((note.step, note.path), []).append(note)
-    return grouped
 
 
 @dataclass(frozen=True)

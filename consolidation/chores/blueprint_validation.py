@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.chores.code_names import CodeName, code_names
 from nightfold.consolidation.chores.gone_names import Judge
 from nightfold.consolidation.chores.looks import DAY, HOUR, last_look, mark_look, notes_version
 from nightfold.consolidation.chores.source_tree import SourceTree, read_tree, source_folders
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
 from nightfold.consolidation.review.stale import STALE, as_proposal
 from nightfold.consolidation.survey import survey

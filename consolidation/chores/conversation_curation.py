@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.chat.given import CORRECTED, Given, given_answers, uncorrected
 from nightfold.consolidation.chat.recording import recorded_chats
 from nightfold.consolidation.chat.small_talk import mark_if_trivial
 from nightfold.consolidation.chores.cited_facts import CitedFacts, Fate
 from nightfold.consolidation.chores.quoting import vault_stamp
 from nightfold.consolidation.marks import REPLAYED
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.secrets import mask
 from nightfold.memory.store import Store

@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 from dataclasses import dataclass
 
-from nightfold.consolidation.night import Changes, Night
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Night
 from nightfold.memory.store import Store
 
 HOUR, DAY = 3_600, 86_400

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.chores.looks import DAY, HOUR, last_look, mark_look, notes_version
 from nightfold.consolidation.chores.masking import masked, secret_lines
 from nightfold.consolidation.chores.stale_chat import ARCHIVED_SEEN, archived, old_chat, stale_chat
 from nightfold.consolidation.marks import REPLAYED
-from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.survey import survey
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import checksum

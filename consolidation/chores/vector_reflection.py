@@ -6,8 +6,9 @@ from collections import Counter
 
 import numpy as np
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.chores.looks import DAY, last_look, mark_look
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import ModelUnavailable
 from nightfold.memory.index import vector_checks as checks

@@ -12,11 +12,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.chores.quoting import Question, Quotes, vault_stamp
 from nightfold.consolidation.llm.answering import llm_answer
 from nightfold.consolidation.llm.nightly import night_llm
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes, Night, NoteChange
+from nightfold.consolidation.night import Night
 from nightfold.consolidation.review.forgotten import spelled_out
 from nightfold.memory.files import checksum
 from nightfold.memory.filing.notes import encoded

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.note_versions import Versions, journalled_notes, note_versions, put_note
 from nightfold.consolidation.journalling.outside_files import checked, journalled_files, put_file, read_file
 from nightfold.consolidation.journalling.rollback import GIVING_UP, roll_back
 from nightfold.consolidation.learning.strengthening import add_strength
-from nightfold.consolidation.night import Changes
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.runs import load_run, new_run_id, save_run
 from nightfold.memory.errors import NightfoldError

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from nightfold.consolidation.night import NoteChange
+from nightfold.consolidation.changes import NoteChange
 from nightfold.memory.errors import Conflict
 from nightfold.memory.files import checksum, decode
 from nightfold.memory.markdown.revisions import revise

@@ -6,7 +6,7 @@ import os
 from difflib import unified_diff
 from pathlib import Path
 
-from nightfold.consolidation.night import FileChange
+from nightfold.consolidation.changes import FileChange
 from nightfold.consolidation.skills.skill import find_skills
 from nightfold.memory.errors import Conflict
 from nightfold.memory.files import decode, write_atomic

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from nightfold.consolidation.changes import NoteChange
 from nightfold.consolidation.cycles import REACH
-from nightfold.consolidation.night import Night, NoteChange
+from nightfold.consolidation.night import Night
 from nightfold.consolidation.placing.facts import Fact, Facts
 from nightfold.consolidation.placing.homes import Homes, Neighbour
 from nightfold.consolidation.placing.topics import Topic, group_by_topic

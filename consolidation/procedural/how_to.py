@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Sequence
 from itertools import takewhile
 
-from nightfold.consolidation.night import Night, NoteChange
+from nightfold.consolidation.changes import NoteChange
+from nightfold.consolidation.night import Night
 from nightfold.consolidation.procedural.actions import Action, step_text
 from nightfold.consolidation.procedural.procedures import Procedure
 from nightfold.graph.concepts import normalise

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.note_versions import note_versions
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes, Night
+from nightfold.consolidation.night import Night
 from nightfold.consolidation.proof.probes import Probe, make_probes
 from nightfold.consolidation.proof.probing import Answer, Comparison, ask
 from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS

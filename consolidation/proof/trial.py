@@ -11,8 +11,9 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.note_versions import Versions, note_versions
-from nightfold.consolidation.night import Changes, Night
+from nightfold.consolidation.night import Night
 from nightfold.memory.database import Database
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.files import checksum, decode

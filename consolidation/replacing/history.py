@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes, NoteChange
 from nightfold.consolidation.replacing.said import Said
 from nightfold.memory.database import as_json
 from nightfold.memory.files import decode

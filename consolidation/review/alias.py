@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.night import Changes
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.review.proposal import Proposal
 from nightfold.memory.concepts.aliases import as_one, names_of
 from nightfold.memory.store import Store

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes
 from nightfold.consolidation.replacing.history import History, mark_for
 from nightfold.consolidation.replacing.said import Said
 from nightfold.consolidation.review.proposal import Proposal

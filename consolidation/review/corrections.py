@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.journalling.journal import commit_alone
-from nightfold.consolidation.night import Changes, NoteChange
 from nightfold.consolidation.review.forgotten import CORRECTION, quotes_any, tombstone
 from nightfold.consolidation.review.inbox import waiting
 from nightfold.consolidation.review.proposal import PROPOSALS

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
-from nightfold.consolidation.night import Changes, Night, NoteChange
+from nightfold.consolidation.changes import Changes, NoteChange
+from nightfold.consolidation.night import Night
 from nightfold.consolidation.report import Dream
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
 from nightfold.graph.downscale import pair_of

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+from nightfold.consolidation.changes import NoteChange
 from nightfold.consolidation.distil.restating import adds_nothing, same_fact
 from nightfold.consolidation.distil.vocabulary import specific_words
 from nightfold.consolidation.marks import REFUSED, fingerprint
-from nightfold.consolidation.night import Night, NoteChange, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.report import NoteReport
 from nightfold.memory.index.words import words_of
 from nightfold.memory.markdown.sleep_block import Entry, Source, read_block

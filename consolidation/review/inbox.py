@@ -5,8 +5,8 @@ from __future__ import annotations
 from importlib import import_module
 from types import ModuleType
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.journal import commit_alone
-from nightfold.consolidation.night import Changes
 from nightfold.consolidation.report import Report
 from nightfold.consolidation.review.proposal import DECIDED, PROPOSALS, Proposal, read_proposal
 from nightfold.memory.errors import Conflict, InvalidInput, NotFound

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.outside_files import diff_of, is_ours, read_file, rewritten
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal
 from nightfold.consolidation.skills.cycle import Patch
 from nightfold.consolidation.skills.layout import lines_of, renumbered

@@ -6,7 +6,8 @@ import hashlib
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from nightfold.consolidation.night import Changes, Night
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Night
 from nightfold.memory.markdown.sleep_block import Source
 from nightfold.memory.times import iso
 

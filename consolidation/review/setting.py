@@ -9,8 +9,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.outside_files import config_path, diff_of, read_file, rewritten
-from nightfold.consolidation.night import Changes
 from nightfold.consolidation.review.proposal import Proposal
 from nightfold.memory.errors import Conflict, NightfoldError
 from nightfold.memory.files import decode

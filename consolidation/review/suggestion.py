@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes
 from nightfold.consolidation.review.proposal import Proposal
 from nightfold.consolidation.skills.cycle import Suggestion
 from nightfold.consolidation.skills.skill import Skill

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict
 from typing import Any
 
-from nightfold.consolidation.night import Changes, Night
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Night
 from nightfold.consolidation.rem.dream_journal import UNWRITTEN
 from nightfold.consolidation.review import patch, suggestion
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose

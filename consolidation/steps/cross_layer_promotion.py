@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from itertools import groupby
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.distil import same_fact
 from nightfold.consolidation.journalling.retention import RECALLS_SEEN
 from nightfold.consolidation.marks import WAITING, fingerprint
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.placing.facts import Facts
 from nightfold.consolidation.placing.recalled import Answers, Recalled, answered, recalled_passages
 from nightfold.consolidation.placing.slow_wave import SlowWave

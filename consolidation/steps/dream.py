@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.cycles import REACH
 from nightfold.consolidation.llm.hypotheses import phrased
 from nightfold.consolidation.marks import DREAMT
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.rem.dreamscape import Dreamscape
 from nightfold.consolidation.rem.evidence import Evidence, Match
 from nightfold.consolidation.report import Dream

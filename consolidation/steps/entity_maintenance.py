@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 from itertools import combinations, product
 
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.review.proposal import Proposal, propose
 from nightfold.graph.aliases import Likeness, Variants
 from nightfold.graph.downscale import pair_of

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.cycles import REACH
 from nightfold.consolidation.learning.focus import novelty
 from nightfold.consolidation.learning.strengthening import written_together
 from nightfold.consolidation.marks import OPEN_SECONDS, REFUSED, REPLAYED, fingerprint
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.placing.distilled import DISTILLING, read_statements, session_item
 from nightfold.consolidation.placing.facts import Facts
 from nightfold.consolidation.placing.replay import Pending, gather, score_session

@@ -6,10 +6,11 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.llm.nightly import night_llm
 from nightfold.consolidation.llm.rewrites import flaw, premise_of, relinked, tidied, would_merge
 from nightfold.consolidation.llm.unworded import UNWORDED, Unworded, unworded
-from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.report import Kept, NoteReport
 from nightfold.consolidation.sweeps.inference import has_judge, judge, why_unjudged
 from nightfold.memory.markdown.revisions import Revision

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.learning.generic_hubs import generic_hubs
 from nightfold.consolidation.learning.learned_edges import LearnedEdges
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.review.proposal import propose
 from nightfold.graph.homeostasis import capped
 from nightfold.memory.wording import counted

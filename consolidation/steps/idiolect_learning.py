@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.idiolect.definitions import Names
 from nightfold.consolidation.idiolect.searched import searched_pairs
 from nightfold.consolidation.idiolect.written import defined_after, still_holds
 from nightfold.consolidation.learning.past_searches import training_searches
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.search.expansions import IDIOLECT, stems_of
 from nightfold.memory.wording import counted
 

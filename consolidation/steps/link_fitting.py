@@ -6,8 +6,9 @@ import zlib
 from collections.abc import Sequence
 from statistics import mode
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.marks import LINKS_FITTED
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.linking.holdout import examples_without, sample_pairs
 from nightfold.memory.linking.links import NotePair
 from nightfold.memory.linking.model import (

@@ -6,9 +6,10 @@ import zlib
 from collections.abc import Sequence
 from statistics import fmean, stdev
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.learning.past_searches import PastSearch, training_searches
 from nightfold.consolidation.learning.retuning import Case, fit_tuning, main_axes, reciprocal_ranks
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.search.query import Query
 from nightfold.memory.search.ranking import measure_signals
 from nightfold.memory.search.tuning import TUNING, Tuning, tuning_key

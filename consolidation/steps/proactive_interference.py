@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.replacing.bearing import Bearing, bearings
 from nightfold.consolidation.replacing.history import History, mark_for, note_change
 from nightfold.consolidation.replacing.rivalry import Rivalry, rivalry

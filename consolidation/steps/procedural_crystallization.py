@@ -7,8 +7,9 @@ import re
 from collections import Counter
 from typing import Any
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.marks import REFUSED, fingerprint
-from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.placing.facts import MOST_SESSIONS_CITED, TEMPLATE_SESSIONS
 from nightfold.consolidation.placing.waiting import too_few_links
 from nightfold.consolidation.procedural import how_to

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.learning.past_searches import training_searches
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.search.asked import ASKED, stems_asked
 from nightfold.memory.wording import counted
 

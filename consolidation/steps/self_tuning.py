@@ -6,8 +6,9 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.llm.client import AT_THE_CAP
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.report import FULL_DEPTHS, Report
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
 from nightfold.consolidation.review.setting import SETTING, as_proposal

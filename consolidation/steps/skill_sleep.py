@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from nightfold.consolidation.night import Changes, Night, Outcome, Step
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Night, Outcome, Step
 from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.consolidation.skills import ledger
 from nightfold.consolidation.skills.audit import Audit, turns_of

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.learning.focus import FOCUS, as_focus
 from nightfold.consolidation.learning.pinning import LIFTS, PLACES, least_lift, pinned_among
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.packing import unit
 from nightfold.memory.search.pins import PINNED
 from nightfold.memory.search.tuning import TUNING, as_tuning

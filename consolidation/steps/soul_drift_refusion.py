@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.learning.focus import FOCUS, LEVELS, Focus, as_focus, focus_concepts
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.embedding.model import Vectors
 from nightfold.memory.markdown.note import DISTILLED
 from nightfold.memory.packing import unit

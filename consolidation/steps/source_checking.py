@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.marks import fingerprint
-from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.review.forgotten import CORRECTION
 from nightfold.memory.index.terms import look_up
 from nightfold.memory.index.words import query_words

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.learning.learned_edges import LearnedEdges
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.wording import counted
 
 SPARSIFIED = "sparsified_seen"  # When the latest edge that this step has seen grew.

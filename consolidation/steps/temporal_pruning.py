@@ -6,9 +6,10 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.journalling.retention import EXPIRED_SEEN, drop_old_records
 from nightfold.consolidation.learning.pinning import is_pinned
-from nightfold.consolidation.night import Changes, Night, NoteChange, Outcome
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.survey import survey
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.recovery.steady_clock import steady_time

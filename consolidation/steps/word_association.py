@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from nightfold.consolidation.night import Changes, Night, Outcome
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.search.associations import CENTRE, embed_vocabulary, vocabulary_centre
 from nightfold.memory.wording import counted
 

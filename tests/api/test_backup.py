@@ -14,9 +14,9 @@ import pytest
 
 from nightfold.api import Nightfold, NightfoldError, Thought
 from nightfold.api.backups import saving
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.journalling.journal import commit_alone
 from nightfold.consolidation.journalling.outside_files import config_path, rewritten
-from nightfold.consolidation.night import Changes, NoteChange
 from nightfold.consolidation.resuming.prime import write_prime
 from nightfold.memory import state
 

@@ -7,8 +7,9 @@ import pytest
 from nightfold.api.account import describe_history, describe_night
 from nightfold.api.discord import findings
 from nightfold.api.vitals import vitals
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.journalling.journal import commit_alone, finish_commits
-from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.resuming.waking import wake_context
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
 from nightfold.consolidation.rhythm.pressure import measure_pressure

@@ -2,7 +2,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.changes import Changes, NoteChange
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.report import Superseded
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.episodic_consolidation import episodic_consolidation

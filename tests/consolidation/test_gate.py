@@ -4,8 +4,9 @@ import pytest
 
 from nightfold.api import Nightfold
 from nightfold.api.account import describe_history, describe_night
+from nightfold.consolidation.changes import Changes, NoteChange
 from nightfold.consolidation.journalling.journal import commit_alone
-from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.proof.probes import Probe, judges, pin_probe, pinned_probes, unpin_probe
 from nightfold.consolidation.proof.probing import Answer, Comparison
 from nightfold.consolidation.proof.ranking_topics import RANKING_TOPICS

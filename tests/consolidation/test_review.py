@@ -1,6 +1,7 @@
 import pytest
 
-from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.changes import Changes
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.review.inbox import decide, waiting
 from nightfold.consolidation.review.proposal import MOST_OF_A_KIND, Proposal, propose
 from nightfold.consolidation.sleep import run_sleep

@@ -8,8 +8,9 @@ from contextlib import closing
 import pytest
 
 from nightfold.api import Nightfold
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.manager.board import read_status
-from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.sleep import run_sleep
 from nightfold.consolidation.steps.wal_journal import wal_journal
 from nightfold.memory.recovery import salvage

@@ -3,9 +3,10 @@ import re
 
 import pytest
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.journal import commit_alone
 from nightfold.consolidation.manager.signals import last_activity
-from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.report import Recall, Report, StepReport, Superseded
 from nightfold.consolidation.review import inbox
 from nightfold.consolidation.review.proposal import Proposal, propose

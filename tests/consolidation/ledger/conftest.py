@@ -2,8 +2,9 @@ import csv
 
 import pytest
 
+from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.journalling.outside_files import diff_of
-from nightfold.consolidation.night import Changes, Outcome
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.skills.cycle import Cycle, Patch, Trial
 from nightfold.consolidation.skills.layout import with_instruction
 from nightfold.consolidation.skills.ledger import enter

@@ -6,8 +6,8 @@ from fastapi.testclient import TestClient
 
 from nightfold.api import Nightfold
 from nightfold.api.rest import create_app
+from nightfold.consolidation.changes import Changes, FileChange
 from nightfold.consolidation.journalling import journal
-from nightfold.consolidation.night import Changes, FileChange
 from nightfold.consolidation.skills.cycle import Suggestion
 from nightfold.memory.errors import Conflict
 

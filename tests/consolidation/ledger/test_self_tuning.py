@@ -3,7 +3,8 @@ import tomllib
 import pytest
 
 from nightfold.api import Nightfold
-from nightfold.consolidation.night import Changes, NoteChange, Outcome
+from nightfold.consolidation.changes import Changes, NoteChange
+from nightfold.consolidation.night import Outcome
 from nightfold.consolidation.report import Kept, NoteReport
 from nightfold.consolidation.review.proposal import Proposal, propose
 from nightfold.consolidation.sleep import run_sleep
