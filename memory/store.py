@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import logging
-import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
@@ -15,12 +14,12 @@ from filelock import FileLock, Timeout
 
 from nightfold.memory import times
 from nightfold.memory.database import Database
-from nightfold.memory.embedding.heavy import CardLost, Gate, HeavyEmbedder, no_card
+from nightfold.memory.embedding.heavy import Gate, HeavyEmbedder, no_card
 from nightfold.memory.embedding.loader import ModelLoader, RerankerLoader, load_light
 from nightfold.memory.embedding.model import Embedder
-from nightfold.memory.errors import Conflict, ModelUnavailable
+from nightfold.memory.errors import Conflict
 from nightfold.memory.index import rebuilding, schema
-from nightfold.memory.index.backlog import backlog_size, embed_next
+from nightfold.memory.index.backlog import backlog_size, embed_all
 from nightfold.memory.index.sync import SyncReport, sync_paths, sync_places, sync_vault
 from nightfold.memory.index.vectors import VectorFile
 from nightfold.memory.progress import Progress, silent
@@ -32,13 +31,7 @@ from nightfold.memory.state import MIGRATIONS, State
 from nightfold.memory.vault import Vault
 
 _log = logging.getLogger(__name__)
-_EMBEDDING_CHUNK, _LARGEST_CHUNK = 256, 8_192
 _LOCK_POLL_SECONDS = 0.5
-
-
-def _next_chunk(size: int, seconds: float) -> int:
-    """About a second's work: a GPU gets full batches, and a stop is never kept waiting long."""
-    return max(_EMBEDDING_CHUNK, min(int(size / max(seconds, 0.5)), _LARGEST_CHUNK))
 
 
 class Store:
@@ -205,35 +198,17 @@ class Store:
                 # Looked up at each chunk, since a server may attach the gate after its indexer has started.
                 heavy = HeavyEmbedder(light, self.settings.heavy_runtime, lambda held: self.gpu_gate(held))
                 with closing(heavy):
-                    done, failure = self._embed_backlog(heavy, progress)
+                    done, failure = embed_all(self.index, (self.passage_vectors, self.concept_vectors), heavy, progress)
                 if failure:  # The light model still works, only more slowly.
                     _log.warning("Embedding in this process instead, because %s.", failure)
             return done + self.embed_here(light, progress)
 
     def embed_here(self, embedder: Embedder, progress: Progress = silent) -> int:
         """Without the lock, which only saves work: rows that two processes embed are stored once."""
-        done, failure = self._embed_backlog(embedder, progress)
+        done, failure = embed_all(self.index, (self.passage_vectors, self.concept_vectors), embedder, progress)
         if failure:
             self.model.fail(failure)
         return done
-
-    def _embed_backlog(self, embedder: Embedder, progress: Progress) -> tuple[int, ModelUnavailable | None]:
-        done, total = 0, self.backlog()
-        try:
-            for file in (self.passage_vectors, self.concept_vectors):
-                chunk, started = _EMBEDDING_CHUNK, time.monotonic()
-                while True:
-                    try:
-                        if not (count := embed_next(self.index, file, embedder, chunk)):
-                            break
-                        done, chunk = done + count, _next_chunk(chunk, time.monotonic() - started)
-                    except CardLost:  # A chunk that suits a card would take the CPU minutes.
-                        chunk = _EMBEDDING_CHUNK
-                    started = time.monotonic()
-                    progress("Embedding", done, max(done, total))
-        except ModelUnavailable as error:
-            return done, error
-        return done, None
 
     def _close_vectors(self) -> None:
         for file in (self.passage_vectors, self.concept_vectors, self.word_vectors):

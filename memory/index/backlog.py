@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import sqlite3
+import time
 from collections.abc import Sequence
 
 from nightfold.graph.concepts import spoken
 from nightfold.memory.database import Database
+from nightfold.memory.embedding.heavy import CardLost
 from nightfold.memory.embedding.model import Embedder
+from nightfold.memory.errors import ModelUnavailable
 from nightfold.memory.index.vectors import VectorFile
 from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.progress import Progress
+
+_EMBEDDING_CHUNK, _LARGEST_CHUNK = 256, 8_192
 
 
 def passage_input(context: str, speaker: str, text: str) -> str:
@@ -38,3 +44,30 @@ def embed_next(db: Database, file: VectorFile, embedder: Embedder, count: int) -
             if db.generation == generation:  # After a rebuild, these ids belong to other rows.
                 file.append([row["id"] for row in rows], vectors)
     return len(rows)
+
+
+def embed_all(
+    db: Database, files: Sequence[VectorFile], embedder: Embedder, progress: Progress
+) -> tuple[int, ModelUnavailable | None]:
+    """How many rows it embedded, and the failure that stopped it, if any."""
+    done, total = 0, sum(backlog_size(db, file) for file in files)
+    try:
+        for file in files:
+            chunk, started = _EMBEDDING_CHUNK, time.monotonic()
+            while True:
+                try:
+                    if not (count := embed_next(db, file, embedder, chunk)):
+                        break
+                    done, chunk = done + count, _next_chunk(chunk, time.monotonic() - started)
+                except CardLost:  # A chunk that suits a card would take the CPU minutes.
+                    chunk = _EMBEDDING_CHUNK
+                started = time.monotonic()
+                progress("Embedding", done, max(done, total))
+    except ModelUnavailable as error:
+        return done, error
+    return done, None
+
+
+def _next_chunk(size: int, seconds: float) -> int:
+    """About a second's work: a GPU gets full batches, and a stop is never kept waiting long."""
+    return max(_EMBEDDING_CHUNK, min(int(size / max(seconds, 0.5)), _LARGEST_CHUNK))

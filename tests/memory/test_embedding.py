@@ -92,7 +92,7 @@ def test_a_backlog_that_was_half_done_is_finished(notes, full, root, embedder, m
                 next(root.glob(".nightfold/*.vectors")).unlink()
             return embedder.embed(texts)
 
-    monkeypatch.setattr("nightfold.memory.store._EMBEDDING_CHUNK", 5)
+    monkeypatch.setattr("nightfold.memory.index.backlog._EMBEDDING_CHUNK", 5)
     full.sync(embed=False)
     full.store.embed_here(Faulty())
     with Nightfold(root, load_model=lambda name: embedder) as restarted:

@@ -95,7 +95,7 @@ def children(monkeypatch):
         close = kill
 
     monkeypatch.setattr(heavy, "ChildEmbedder", Child)
-    monkeypatch.setattr("nightfold.memory.store._EMBEDDING_CHUNK", 2)
+    monkeypatch.setattr("nightfold.memory.index.backlog._EMBEDDING_CHUNK", 2)
     made.work = lambda: [(one.card, one.texts) for one in made.all]
     return made
 
