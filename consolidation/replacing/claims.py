@@ -82,7 +82,7 @@ class Claim:
     def terms(self) -> frozenset[str]:
         return self.subject.terms.union(*(slot.terms for slot in self.slots))
 
-    @property
+    @cached_property
     def is_change(self) -> bool:
         return self.verb in listed("move") | listed("change")
 

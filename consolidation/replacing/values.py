@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from nightfold.consolidation.distil.vocabulary import stem
 from nightfold.consolidation.replacing.claims import Slot, listed, lists
 
 _SECONDS = {"second": 1, "minut": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2.6e6, "year": 3.15e7}
 _IDENTIFIER = re.compile(r"[\d@/_.]")  # As in us-east-1, or an address.
+_REMEMBERED = 4_096  # Phrases: each is compared with those of every sentence near its own.
 
 
 def are_comparable(was: Slot, value: Slot, tells_change: bool) -> bool:
@@ -49,6 +51,7 @@ def _is_figure(term: str) -> bool:
     return term in listed("numbers") or bool(re.match(r"[$€£v]?\d", term))
 
 
+@lru_cache(_REMEMBERED)
 def kind_of(slot: Slot) -> str:
     if slot.terms & listed("months"):
         return "date"
@@ -59,6 +62,7 @@ def kind_of(slot: Slot) -> str:
     return "colour" if slot.terms <= listed("colours") else "name" if is_name(slot) else "words"
 
 
+@lru_cache(_REMEMBERED)
 def is_name(slot: Slot) -> bool:
     words = [word for word in slot.words if word.lower() not in ("a", "an", "the", "our")]
     return bool(words) and all(
