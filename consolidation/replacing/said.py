@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,7 +24,7 @@ from nightfold.memory.vault import uri_of
 
 KINDS = (*SESSION_KINDS, AGENT)
 _NEAREST = 24  # Passages.
-_COMMON = 500  # Passages with a phrase's rarest word.
+_BANDS = (_NEAREST, 500)  # Passages with a phrase's rarest word: up to these it is rare, or else fairly common.
 _PASSAGE = """SELECT path, kind, position, line, speaker, coalesce(time, modified), modified, text
               FROM passages JOIN notes ON notes.id = note_id WHERE passages.id = ?"""
 
@@ -96,12 +97,12 @@ class Sayings:
     def matching(self, phrases: Sequence[str]) -> Iterator[Said]:
         """From the passages that have all the words of any phrase."""
         groups = (look_up(self._store.index, query_words(phrase)) for phrase in phrases)
-        rare, common = list[str](), list[str]()
+        bands: dict[int, list[str]] = {}
         for terms in (terms for terms in groups if terms and all(term.id for term in terms)):
-            is_common = min(term.passages for term in terms) > _COMMON
-            (common if is_common else rare).append(f"({' '.join(str(term.id) for term in terms)})")
+            band = bisect_left(_BANDS, min(term.passages for term in terms))
+            bands.setdefault(band, []).append(f"({' '.join(str(term.id) for term in terms)})")
         # Asked apart, the many passages with a common phrase are ranked once, and not again for each sentence.
-        passages = [passage for part in (rare, common) if part for passage in self._best(" OR ".join(part))]
+        passages = [passage for band in sorted(bands) for passage in self._best(" OR ".join(bands[band]))]
         return (said for passage in dict.fromkeys(passages) for said in self.in_passage(passage))
 
     def _best(self, match: str) -> list[int]:
