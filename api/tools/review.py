@@ -1,6 +1,6 @@
 """Tools for what people decide: proposals, corrections and pinned probes.
 
-Corrections and probes are imported where they are used, since every process reads this module at its start.
+Probes are imported where they are used, since every process reads this module at its start.
 """
 
 from __future__ import annotations
@@ -116,27 +116,13 @@ def correct_statement(
     service: Nightfold, correction: str, words: _Words = "", identifier: _Note = "", line: int | None = None
 ) -> Reply:
     """Replace a statement that sleep kept, for good. Name it by words, or by note and line."""
-    from nightfold.consolidation.review.corrections import correct
-    from nightfold.consolidation.review.statement_lookup import find_statement
-
-    service.upkeep.catch_up()
-    with service.store.vault.lock:
-        amended = correct(service.store, find_statement(service.store, words, identifier, line), correction)
-    service.upkeep.after_write()
-    return _amendment(amended)
+    return _amendment(service.correct(correction, words, identifier=identifier, line=line))
 
 
 @tool(destructive=True)
 def forget_statement(service: Nightfold, words: _Words = "", identifier: _Note = "", line: int | None = None) -> Reply:
     """Remove a statement that sleep kept, for good. Name it by words, or by note and line."""
-    from nightfold.consolidation.review.corrections import forget
-    from nightfold.consolidation.review.statement_lookup import find_statement
-
-    service.upkeep.catch_up()
-    with service.store.vault.lock:
-        amended = forget(service.store, find_statement(service.store, words, identifier, line))
-    service.upkeep.after_write()
-    return _amendment(amended)
+    return _amendment(service.forget(words, identifier=identifier, line=line))
 
 
 def _amendment(amended: Amended) -> Reply:
