@@ -6,6 +6,7 @@ import hashlib
 import re
 
 from nightfold.memory.markdown.wikilinks import without_brackets
+from nightfold.memory.times import DAY_SECONDS
 
 REPLAYED = "replayed"  # By session path: the version replayed, and the statements seen in it.
 WAITING = "waiting"  # By fingerprint: statements that are not in a note yet.
@@ -20,7 +21,7 @@ TRIED = "tried"  # By session path: the version that a sleep last took on, when,
 RHYTHM = "rhythm"  # When a sleep last passed the gate, the snooze and the debt.
 BOOKMARK = "bookmark"  # Where the unfinished sleep has got to.
 
-OPEN_SECONDS = 86_400  # A session left open for longer than this is not coming back.
+OPEN_SECONDS = DAY_SECONDS  # A session left open for longer than this is not coming back.
 
 
 def is_progress(topic: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 Clock = Callable[[], datetime]
+HOUR_SECONDS, DAY_SECONDS = 3_600, 86_400
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

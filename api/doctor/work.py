@@ -14,6 +14,7 @@ from nightfold.consolidation.sweeps.attempts import parked_items
 from nightfold.memory.recovery.inspection import open_untouched
 from nightfold.memory.state import State
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 from nightfold.memory.wording import clipped, counted
 
 _FAILED_TASKS = """SELECT task, detail FROM task_runs
@@ -66,6 +67,6 @@ def _parked(store: Store) -> Iterator[Finding]:
             "Mend the cause, run `nightfold serve`, and retry or discard them on its Operations page.",
             [f"{entry.message.message_id}: {clipped(entry.error or '', 300)}" for entry in queue.parked(store)],
         )
-    if (depth.oldest_seconds or 0) > 86_400:
+    if (depth.oldest_seconds or 0) > DAY_SECONDS:
         message = f"The queue holds {counted(depth.waiting, 'message')}, the oldest for more than a day."
         yield note("waiting_messages", message, "Run `nightfold serve`, which answers them.")

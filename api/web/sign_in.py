@@ -10,9 +10,10 @@ from fastapi import FastAPI, Request, Response
 from starlette.requests import HTTPConnection
 
 from nightfold.api.web.site import Form, go_back, redirect, render
+from nightfold.memory.times import DAY_SECONDS
 
 SIGN_IN = "/sign-in"
-_LIFETIME_SECONDS = 30 * 86_400
+_LIFETIME_SECONDS = 30 * DAY_SECONDS
 
 
 def is_signed_in(request: HTTPConnection, token: str) -> bool:

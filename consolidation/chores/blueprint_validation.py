@@ -8,7 +8,7 @@ from typing import Any
 from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.chores.code_names import CodeName, code_names
 from nightfold.consolidation.chores.gone_names import Judge
-from nightfold.consolidation.chores.looks import DAY, HOUR, last_look, mark_look, notes_version
+from nightfold.consolidation.chores.looks import last_look, mark_look, notes_version
 from nightfold.consolidation.chores.source_tree import SourceTree, read_tree, source_folders
 from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.review.proposal import PROPOSALS, Proposal, propose
@@ -18,6 +18,7 @@ from nightfold.graph.concepts import normalise
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import SESSION_KINDS
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS, HOUR_SECONDS
 from nightfold.memory.vault import NoteFile
 from nightfold.memory.wording import counted, listed
 
@@ -34,7 +35,7 @@ def is_due(store: Store) -> bool:
     if not store.settings.source_dirs:
         return False
     look = last_look(store, _NAME, _subject(store))
-    return not look or look.age >= (HOUR if look.has_changed else DAY)
+    return not look or look.age >= (HOUR_SECONDS if look.has_changed else DAY_SECONDS)
 
 
 def blueprint_validation(night: Night) -> Outcome:

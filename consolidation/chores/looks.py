@@ -9,7 +9,6 @@ from nightfold.consolidation.changes import Changes
 from nightfold.consolidation.night import Night
 from nightfold.memory.store import Store
 
-HOUR, DAY = 3_600, 86_400
 _LOOKS = "looks_seen"  # By chore: when, and at what.
 
 

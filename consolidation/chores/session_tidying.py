@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from nightfold.consolidation.changes import Changes, NoteChange
-from nightfold.consolidation.chores.looks import DAY, HOUR, last_look, mark_look, notes_version
+from nightfold.consolidation.chores.looks import last_look, mark_look, notes_version
 from nightfold.consolidation.chores.masking import masked, secret_lines
 from nightfold.consolidation.chores.stale_chat import ARCHIVED_SEEN, archived, old_chat, stale_chat
 from nightfold.consolidation.marks import REPLAYED
@@ -16,6 +16,7 @@ from nightfold.memory.files import checksum
 from nightfold.memory.reasoning.abandonment import IS_OPEN, abandoned, open_sessions
 from nightfold.memory.secrets import mask
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS, HOUR_SECONDS
 from nightfold.memory.vault import NoteFile, uri_of
 from nightfold.memory.wording import clipped, counted, listed
 
@@ -35,9 +36,9 @@ def is_due(store: Store) -> bool:
         return False
     if not (look := last_look(store, _NAME, notes_version(store))):
         return True
-    if look.age < HOUR:
+    if look.age < HOUR_SECONDS:
         return False
-    return look.has_changed or _has_fallen_idle(store, look.time) or (look.age >= DAY and bool(old_chat(store)))
+    return look.has_changed or _has_fallen_idle(store, look.time) or (look.age >= DAY_SECONDS and bool(old_chat(store)))
 
 
 def _has_fallen_idle(store: Store, since: float) -> bool:

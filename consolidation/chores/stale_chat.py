@@ -15,6 +15,7 @@ from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.sessions import TRANSCRIPT
 from nightfold.memory.recovery.steady_clock import steady_time
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 from nightfold.memory.vault import uri_of
 
 ARCHIVED_SEEN = "archived_seen"  # By path. Chat that someone has brought back is not archived again.
@@ -29,7 +30,7 @@ _LINKED = f"""SELECT DISTINCT target.path FROM links CROSS JOIN notes target ON 
 
 def old_chat(store: Store) -> list[str]:
     """Not spoken in, read or recalled for `chat_days`, and cited by no statement. It reads no file."""
-    before = steady_time(store, store.clock()).timestamp() - store.settings.chat_days * 86_400
+    before = steady_time(store, store.clock()).timestamp() - store.settings.chat_days * DAY_SECONDS
     if not (paths := store.index.column(_OLD_CHAT, (before,))):
         return []
     used = set(store.state.column(_USED, (before, ARCHIVED_SEEN)))

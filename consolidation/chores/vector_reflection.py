@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from nightfold.consolidation.changes import Changes
-from nightfold.consolidation.chores.looks import DAY, last_look, mark_look
+from nightfold.consolidation.chores.looks import last_look, mark_look
 from nightfold.consolidation.night import Night, Outcome
 from nightfold.memory.embedding.model import Embedder
 from nightfold.memory.errors import ModelUnavailable
@@ -16,6 +16,7 @@ from nightfold.memory.index.backlog import backlog_size
 from nightfold.memory.index.vectors import VectorFile
 from nightfold.memory.search.associations import embed_vocabulary
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 from nightfold.memory.wording import counted, listed
 
 _NAME = "vector_reflection"
@@ -36,7 +37,7 @@ def is_due(store: Store) -> bool:
     if store.model.is_off or not store.index.value("SELECT 1 FROM vector_files"):
         return False
     look = last_look(store, _NAME, store.settings.model)
-    return not look or look.has_changed or look.age >= DAY
+    return not look or look.has_changed or look.age >= DAY_SECONDS
 
 
 def vector_reflection(night: Night) -> Outcome:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from nightfold.consolidation.llm.prompts import Turns
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 
-DAY_SECONDS = 86_400
 _BYTES_PER_TOKEN = 3  # English takes about four, so an estimate errs on the high side.
 _TURN_TOKENS = 16  # For what a chat template puts round each turn.
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import hashlib
 
-from nightfold.consolidation.llm.meter import DAY_SECONDS
 from nightfold.consolidation.sweeps.attempts import MOST_FAILURES
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 from nightfold.memory.wording import clipped
 
 _JOB, _OUTAGE = "llm", "llm_outage"

@@ -12,10 +12,10 @@ from nightfold.consolidation.marks import RHYTHM
 from nightfold.consolidation.report import FULL_DEPTHS, Depth
 from nightfold.consolidation.rhythm import cron_gate
 from nightfold.consolidation.rhythm.snooze import debt, snoozed_until
-from nightfold.consolidation.rhythm.unreplayed import DAY_SECONDS, Unreplayed, note_tried, unreplayed
+from nightfold.consolidation.rhythm.unreplayed import Unreplayed, note_tried, unreplayed
 from nightfold.consolidation.runs import unfinished_run
 from nightfold.memory.store import Store
-from nightfold.memory.times import iso
+from nightfold.memory.times import DAY_SECONDS, iso
 
 Level = Literal["rested", "drowsy", "moderate", "heavy"]
 _LEVELS: tuple[tuple[float, Level], ...] = ((0.2, "rested"), (0.4, "drowsy"), (0.7, "moderate"))

@@ -10,9 +10,9 @@ from nightfold.consolidation.marks import OPEN_SECONDS, REPLAYED, TRIED
 from nightfold.consolidation.sweeps.attempts import parked_items
 from nightfold.memory.markdown.note import SESSION_KINDS
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 from nightfold.memory.vault import uri_of
 
-DAY_SECONDS = 86_400
 _LONG_PASSAGES = 100  # A session with this many new passages weighs one more than the shortest.
 _NEW_WEIGHT, _GROWN_WEIGHT = 1.0, 0.25
 _MARKS = """SELECT key, json_extract(value, '$.checksum'), json_extract(value, '$.lines'),

@@ -11,6 +11,7 @@ from nightfold.memory.markdown.sessions import SEQUENTIAL, TRANSCRIPT, WORKFLOW
 from nightfold.memory.reasoning.assumptions import IS_ASSUMPTION
 from nightfold.memory.settings import Settings
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 
 # Days of grace and half-life, by status. An assumption fades with what is known of it, whatever the settings say.
 _ASSUMPTION_TIERS = {"validated": (math.inf, 30), "active": (14, 30), "refined": (14, 30), "invalidated": (7, 14)}
@@ -43,6 +44,6 @@ def decay_weights(store: Store, paths: Iterable[str]) -> dict[str, float]:
     asked = (as_json(wanted),)
     accessed = dict(json.loads(store.state.value(_ACCESSES, asked)))
     return {
-        wanted[number]: decay_weight((now - accessed.get(number, born)) / 86_400, kind, store.settings, status)
+        wanted[number]: decay_weight((now - accessed.get(number, born)) / DAY_SECONDS, kind, store.settings, status)
         for number, born, kind, status in json.loads(store.index.value(_NOTES, asked))
     }

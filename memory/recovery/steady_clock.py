@@ -13,11 +13,11 @@ from pathlib import Path
 
 from nightfold.memory.files import write_atomic
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 
 _log = logging.getLogger(__name__)
-_DAY = 86_400
-_JUMP = 300 * _DAY  # Less than a year, so that a clock with the wrong year counts.
-_DOUBT = 7 * _DAY
+_JUMP = 300 * DAY_SECONDS  # Less than a year, so that a clock with the wrong year counts.
+_DOUBT = 7 * DAY_SECONDS
 
 
 def steady_time(store: Store, now: datetime) -> datetime:
@@ -27,7 +27,7 @@ def steady_time(store: Store, now: datetime) -> datetime:
     is_new_jump = doubted is None or not 0 <= present - doubted <= _JUMP
     has_held = doubted is not None and not is_new_jump and present - doubted >= _DOUBT
     if believed is None or abs(present - believed) <= _JUMP or has_held:
-        if believed is None or doubted is not None or abs(present - believed) >= _DAY:
+        if believed is None or doubted is not None or abs(present - believed) >= DAY_SECONDS:
             _write(file, present, None)
         return now
     last = datetime.fromtimestamp(believed, UTC)

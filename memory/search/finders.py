@@ -14,6 +14,7 @@ from nightfold.memory.index.terms import Term, match_any, unpack
 from nightfold.memory.search.query import Filters
 from nightfold.memory.search.reading import Reading
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 
 POSTINGS = 3_000  # Rows that one FTS5 query may score.
 _LABEL_WEIGHT = 2.0
@@ -99,7 +100,8 @@ def by_meaning(store: Store, vector: Vectors, filters: Filters, count: int, leas
 def by_date(store: Store, reading: Reading, filters: Filters, count: int) -> list[int]:
     ids: list[int] = []
     for first, last in reading.days:
-        period = ((first - EPOCH_DAY) * 86_400, (last + 1 + _DAYS_TOLD_LATE - EPOCH_DAY) * 86_400, _MOST_IN_PERIOD)
+        start, end = ((day - EPOCH_DAY) * DAY_SECONDS for day in (first, last + 1 + _DAYS_TOLD_LATE))
+        period = (start, end, _MOST_IN_PERIOD)
         ids += store.index.column("SELECT id FROM passages WHERE time >= ? AND time < ? ORDER BY time LIMIT ?", period)
     ids = passing(store, ids, filters) if filters else ids
     if reading.vector is not None and len(ids) > count:

@@ -16,6 +16,7 @@ from nightfold.memory.search import finders
 from nightfold.memory.search.query import SEMANTIC, Filters, Query
 from nightfold.memory.search.reading import Reading
 from nightfold.memory.store import Store
+from nightfold.memory.times import DAY_SECONDS
 
 SEEDS = 100  # From each finder.
 _WITH_NEIGHBOURS = 70  # Of each finder's seeds, the best bring the turns around them.
@@ -52,7 +53,7 @@ class Pool:
         )
         self.is_statement = statements.astype(bool)
         self.is_turn = np.array([bool(speaker) for speaker in self.speakers])
-        self.days = days // 86_400 + finders.EPOCH_DAY  # Far in the past for an undated passage.
+        self.days = days // DAY_SECONDS + finders.EPOCH_DAY  # Far in the past for an undated passage.
         self.first_days, self.last_days = first, last
         self.terms, self.labels = Terms(terms), Terms(labels)
         starts = np.r_[True, self.notes[1:] != self.notes[:-1]]
