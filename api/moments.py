@@ -10,6 +10,7 @@ from nightfold.memory.times import parse_time
 
 _AGO = re.compile(r"(\d{1,5})\s*([mhdw])")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_SPAN = re.compile(r"(\d{1,5}(?:\.\d+)?)([mhdw])")
 _TIMESPAN = re.compile(r"(?:(\d{1,5})\.)?(\d{1,5}):(\d\d)(?::(\d\d)(?:\.\d{1,7})?)?")
 
 
@@ -36,3 +37,10 @@ def parse_timespan(text: str | None) -> timedelta | None:
         raise InvalidInput(f"{text!r} is not a timespan. Give [days.]hh:mm:ss, such as 1.00:00:00 for a day, or 36h.")
     days, hours, minutes, seconds = (int(part or 0) for part in span.groups())
     return timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
+
+
+def parse_duration(text: str) -> timedelta:
+    """A bare number is refused, since minutes and hours are as likely to be meant."""
+    if not re.fullmatch(rf"(?:{_SPAN.pattern})+", written := "".join(text.lower().split())):
+        raise InvalidInput(f"{text!r} is not a duration. Give a number and a unit, such as 30m, 2h, 1h30m or 1d.")
+    return sum((timedelta(**{_UNITS[unit]: float(count)}) for count, unit in _SPAN.findall(written)), timedelta())

@@ -7,10 +7,10 @@ import platform
 import sqlite3
 from collections.abc import Callable
 from dataclasses import asdict
-from datetime import datetime
 from importlib import metadata
 from typing import Any
 
+from nightfold.api.detached import LOG
 from nightfold.api.redaction import scrubbed, shown_settings
 from nightfold.consolidation.chat.queue import queue_depth
 from nightfold.consolidation.llm.meter import tokens_spent
@@ -24,7 +24,7 @@ from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.consolidation.runs import list_runs
 from nightfold.memory.embedding.loader import NO_MODEL
 from nightfold.memory.store import Store
-from nightfold.memory.times import iso
+from nightfold.memory.times import iso, json_fields
 
 _ROWS, _RUNS, _LOG_BYTES = 30, 10, 4_000
 _PACKAGES = ("nightfold", "mcp", "numpy", "onnxruntime", "torch", "faiss-cpu", "psutil", "nvidia-ml-py", "discord.py")
@@ -46,11 +46,11 @@ def vitals(store: Store) -> dict[str, Any]:
         "vault": str(store.vault.root),
         "notes": store.index.value("SELECT count(*) FROM notes"),
         "server_running": servers(store).anyone(),
-        **_plain(read_status(store)),
-        "pressure": _plain(measure_pressure(store)),
+        **json_fields(read_status(store)),
+        "pressure": json_fields(measure_pressure(store)),
         "last_sleep": slept and _outline(slept),
         "embedding_backlog": None if store.settings.model.lower() == NO_MODEL else store.backlog(),
-        "queue": _plain(queue_depth(store)),
+        "queue": json_fields(queue_depth(store)),
         "proposals": len(waiting(store)),
         **_skills(store),
         "llm": _llm(store),
@@ -107,10 +107,6 @@ def dump_state(store: Store) -> dict[str, Any]:
     return dict(scrubbed(dump, store.settings))
 
 
-def _plain(record: Any) -> dict[str, Any]:
-    return {key: iso(value) if isinstance(value, datetime) else value for key, value in asdict(record).items()}
-
-
 def _outline(run: Report) -> dict[str, Any]:
     counts = {"sessions": len(run.replayed), "notes": len(run.notes), "dreams": len(run.dreams)}
     return {"run_id": run.run_id, "status": run.status, "depth": run.depth, "started": run.started, **counts}
@@ -148,7 +144,7 @@ def _file_sizes(store: Store) -> dict[str, int]:
 
 
 def _log_end(store: Store) -> list[str]:
-    if not (path := store.vault.state_folder / "background.log").exists():
+    if not (path := store.vault.state_folder / LOG).exists():
         return []
     with path.open("rb") as log:
         start = log.seek(max(0, path.stat().st_size - _LOG_BYTES))

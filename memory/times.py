@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 Clock = Callable[[], datetime]
 HOUR_SECONDS, DAY_SECONDS = 3_600, 86_400
@@ -39,6 +41,11 @@ def parse_time(text: str) -> datetime | None:
 
 def iso(when: datetime) -> str:
     return when.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def json_fields(record: Any) -> dict[str, Any]:
+    """Those of a dataclass, with its times as text."""
+    return {key: iso(value) if isinstance(value, datetime) else value for key, value in asdict(record).items()}
 
 
 def stamp(when: datetime) -> str:

@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import asdict
-from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nightfold.api import account
 from nightfold.api.commands.invocation import AsJson, open_vault
-from nightfold.api.moments import parse_moment
+from nightfold.api.moments import parse_duration, parse_moment
 from nightfold.api.terminal import progress_display, show
 from nightfold.consolidation.report import Depth, Report
 from nightfold.memory.errors import InvalidInput
-from nightfold.memory.times import iso, stamp
+from nightfold.memory.times import json_fields, stamp
 
 if TYPE_CHECKING:
     from nightfold.consolidation.rhythm.pressure import Pressure
 
-_SPAN = re.compile(r"(\d{1,5}(?:\.\d+)?)([mhdw])")
-_MINUTES = {"m": 1, "h": 60, "d": 1_440, "w": 10_080}
 _DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
 
 
@@ -83,23 +79,15 @@ def snooze(
     if cancel:
         snoozing.cancel_snooze(store)
     else:
-        snoozing.snooze(store, _parse_duration("1h" if duration is None else duration))
+        snoozing.snooze(store, parse_duration("1h" if duration is None else duration))
     pressure = measure_pressure(store)
-    fields = {name: iso(value) if isinstance(value, datetime) else value for name, value in asdict(pressure).items()}
-    show(_describe_snooze(pressure), fields, as_json=as_json)
+    show(_describe_snooze(pressure), json_fields(pressure), as_json=as_json)
 
 
 def _describe_snooze(pressure: Pressure) -> str:
     until = pressure.snoozed_until
     state = f"Automatic sleep is put off until {stamp(until)}." if until else "Automatic sleep is not snoozed."
     return f"{state} Debt: {pressure.debt:g}. Pressure: {pressure.value:.2f} ({pressure.level})."
-
-
-def _parse_duration(text: str) -> timedelta:
-    """A bare number is refused, since minutes and hours are as likely to be meant."""
-    if not re.fullmatch(rf"(?:{_SPAN.pattern})+", written := "".join(text.lower().split())):
-        raise InvalidInput(f"{text!r} is not a duration. Give a number and a unit, such as 30m, 2h, 1h30m or 1d.")
-    return timedelta(minutes=sum(float(count) * _MINUTES[unit] for count, unit in _SPAN.findall(written)))
 
 
 def undo(

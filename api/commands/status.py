@@ -13,11 +13,10 @@ from nightfold.api.commands.invocation import AsJson, open_vault
 from nightfold.api.terminal import Reading, show, show_readings
 from nightfold.api.vitals import dump_state, vitals
 from nightfold.memory.settings import Settings
-from nightfold.memory.wording import clipped, counted
+from nightfold.memory.wording import clipped, counted, spanned
 
 _STATE_STYLES = {"active": "green", "drowsy": "cyan", "asleep": "blue", "dreaming": "magenta", "distracted": "yellow"}
 _LEVEL_STYLES = {"rested": "green", "drowsy": "cyan", "moderate": "yellow", "heavy": "red"}
-_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
 _RATES = (
     ("acceptance_rate", "acceptance", ".0%"),
     ("coverage", "coverage", ".0%"),
@@ -52,7 +51,7 @@ def _state(facts: dict[str, Any], settings: Settings) -> Iterator[Reading]:
         yield Reading("Server", "none; it sleeps by itself only under `serve` or `mcp`")
         return
     details = (
-        f"{facts['state']} for {_span(facts['seconds_in_state'])}",
+        f"{facts['state']} for {spanned(facts['seconds_in_state'])}",
         (facts["phase"] or "").replace("_", " "),
         facts["current_task"] and f"working on {facts['current_task']}",
         facts["wake_signal_pending"] and "asked to wake",
@@ -92,11 +91,13 @@ def _work(facts: dict[str, Any], now: datetime) -> Iterator[Reading]:
     )
     yield Reading("Embedding", embedding)
     queue = facts["queue"]
-    text = f"{queue['waiting']:,} waiting, the oldest for {_span(queue['oldest_seconds'])}" if queue["waiting"] else ""
+    text = (
+        f"{queue['waiting']:,} waiting, the oldest for {spanned(queue['oldest_seconds'])}" if queue["waiting"] else ""
+    )
     text = "; ".join(filter(None, [text, queue["parked"] and f"{queue['parked']:,} parked"]))
     yield Reading("Queue", text or "empty", style="yellow" if queue["parked"] else "")
     prime = facts["prime"]
-    yield Reading("prime.md", f"written {_span(prime['age_seconds'])} ago" if prime else "not written yet")
+    yield Reading("prime.md", f"written {spanned(prime['age_seconds'])} ago" if prime else "not written yet")
 
 
 def _skills(facts: dict[str, Any]) -> Iterator[Reading]:
@@ -113,13 +114,7 @@ def _skills(facts: dict[str, Any]) -> Iterator[Reading]:
     yield from (Reading("Skills", problem, style="yellow") for problem in facts["skill_problems"])
 
 
-def _span(seconds: float) -> str:
-    """In the largest unit of which there are two."""
-    unit, size = next((pair for pair in _UNITS if seconds >= 2 * pair[1]), _UNITS[-1])
-    return counted(round(seconds / size), unit)
-
-
 def _moment(text: str, now: datetime) -> str:
     when = datetime.fromisoformat(text)
-    distance = _span(abs((when - now).total_seconds()))
+    distance = spanned(abs((when - now).total_seconds()))
     return f"{when.astimezone():%Y-%m-%d %H:%M %Z} ({f'in {distance}' if when > now else f'{distance} ago'})"

@@ -13,7 +13,7 @@ from nightfold.api.commands.invocation import AsJson, open_vault
 from nightfold.api.terminal import progress_display, show
 from nightfold.consolidation.tasks.by_hand import TaskResult, TaskStanding, enabled_tasks, find_task
 from nightfold.memory.errors import InvalidInput
-from nightfold.memory.times import iso, stamp
+from nightfold.memory.times import json_fields, stamp
 from nightfold.memory.wording import clipped
 
 
@@ -62,7 +62,4 @@ def _table(tasks: Sequence[TaskStanding]) -> str:
 
 
 def _fields(one: TaskStanding) -> dict[str, Any]:
-    fields = asdict(one)
-    if last := one.last:
-        fields["last"] |= {"started": iso(last.started), "ended": last.ended and iso(last.ended)}
-    return fields
+    return {**asdict(one), "last": one.last and json_fields(one.last)}

@@ -22,12 +22,11 @@ from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
 from nightfold.memory.times import iso, local
 from nightfold.memory.vault import SCHEME, path_of, stem_of
-from nightfold.memory.wording import clipped, counted
+from nightfold.memory.wording import clipped, counted, spanned
 
 FOLDER = Path(data.__file__).with_name("web")
 _MOST_FIELDS = 100
 _OWN_ADDRESS = re.compile(r"/(?![/\\])[!-~]*")  # Browsers take `//name` and `/\name` for another site.
-_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 def note_url(uri_or_path: str, line: int = 0) -> str:
@@ -40,9 +39,8 @@ def concept_url(name: str) -> str:
 
 
 def duration(seconds: float) -> str:
-    for unit, size in _UNITS:
-        if seconds >= 2 * size:
-            return counted(round(seconds / size), unit)
+    if seconds >= 120:
+        return spanned(seconds)
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.{int(seconds < 10)}f} s"
 
 
