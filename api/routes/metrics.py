@@ -14,10 +14,10 @@ from prometheus_client.registry import Collector
 from nightfold.api.service import Nightfold
 from nightfold.consolidation.chat.queue import queue_depth
 from nightfold.consolidation.manager import board
+from nightfold.consolidation.manager.states import STATES
 from nightfold.consolidation.rhythm.pressure import measure_pressure
 from nightfold.memory.store import Store
 
-_STATES = ("active", "drowsy", "asleep", "dreaming", "distracted", "offline")
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 Tallies = defaultdict[str, defaultdict[str, float]]
 
@@ -63,10 +63,10 @@ def _counter(name: str, about: str, label: str, values: Mapping[str, float], alw
 
 def _states(current: str, tallies: Tallies) -> Iterator[Metric]:
     state = GaugeMetricFamily("nightfold_state", "1 for the current state.", labels=["state"])
-    for name in _STATES:
+    for name in STATES:
         state.add_metric([name], name == current)
     yield state
-    yield _counter("state_seconds", "Time spent in each state.", "state", tallies["state_seconds"], _STATES)
+    yield _counter("state_seconds", "Time spent in each state.", "state", tallies["state_seconds"], STATES)
     wakes, waking = sum(tallies["wakes"].values()), sum(tallies["wake_seconds"].values())
     yield CounterMetricFamily("nightfold_sleeps", "Times it fell asleep.", sum(tallies["sleeps"].values()))
     yield CounterMetricFamily("nightfold_wakes", "Times it woke.", wakes)

@@ -9,11 +9,11 @@ from itertools import groupby
 
 from nightfold.api.web.site import duration
 from nightfold.consolidation.manager.board import Change
+from nightfold.consolidation.manager.states import STATES
 from nightfold.consolidation.report import StepReport
 from nightfold.memory.wording import listed
 
 _PHASES = {"awake": "Awake", "REM": "REM dream", "N1": "N1 upkeep", "N2": "N2 score", "N3": "N3 distil"}
-_STATES = ("active", "drowsy", "asleep", "dreaming", "distracted", "offline")
 _LEAST_PHASE, _LEAST_STATE = 3.5, 0.3  # Percent of the width, so that the briefest can still be seen.
 _TICK_ROOM = 20  # Percent of the width that a label needs on a phone.
 _TIMELINE = timedelta(days=1)
@@ -93,8 +93,8 @@ def timeline(changes: Sequence[Change], now: datetime) -> Chart | None:
         width = max(100 * ((end - start) / span), _LEAST_STATE)
         left = min(100 * ((start - begin) / span), 100 - width)
         about = f"{change.state.capitalize()} from {change.time.astimezone():%a %H:%M}"
-        bars.append(Bar(_STATES.index(change.state), round(left, 2), round(width, 2), about, change.state == "offline"))
+        bars.append(Bar(STATES.index(change.state), round(left, 2), round(width, 2), about, change.state == "offline"))
         end = min(change.time, end)
     length = duration(span.total_seconds())
-    lanes = [state.capitalize() for state in _STATES]
+    lanes = [state.capitalize() for state in STATES]
     return Chart(lanes, bars[::-1], [(0, f"{length} ago"), (100, "now")], f"The states of the last {length}")

@@ -28,6 +28,9 @@ class Place(StrEnum):
         return Place.ASLEEP.value if self.phase else self.value
 
 
+STATES = tuple(place.value for place in Place if not place.phase)
+
+
 class Event(StrEnum):
     """Each value completes "Cannot ... while"."""
 
