@@ -7,6 +7,7 @@ from itertools import chain
 from typing import Any
 
 from nightfold.graph.downscale import Pair, Strength
+from nightfold.memory.filing.lookup import title_at
 from nightfold.memory.markdown.revisions import Revision
 from nightfold.memory.markdown.sleep_block import Entry
 from nightfold.memory.store import Store
@@ -30,7 +31,7 @@ class NoteChange:
     @classmethod
     def of(cls, store: Store, path: str) -> NoteChange:
         """An empty change to a note that exists."""
-        return cls(path, store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "")
+        return cls(path, title_at(store, path))
 
 
 @dataclass(frozen=True)

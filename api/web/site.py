@@ -17,6 +17,7 @@ from markupsafe import Markup
 from nightfold import data
 from nightfold.consolidation.review.proposal import PROPOSALS
 from nightfold.memory.errors import InvalidInput
+from nightfold.memory.filing.lookup import title_at
 from nightfold.memory.markdown.sessions import started_at
 from nightfold.memory.markdown.wikilinks import without_brackets
 from nightfold.memory.store import Store
@@ -61,7 +62,7 @@ def _rich(context: Context, text: str, uri: str = "") -> Markup:
 def _title_of(context: Context, uri: str) -> str:
     store: Store = context["request"].app.state.store
     name = stem_of(path := path_of(uri))
-    title = store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or name
+    title = title_at(store, path) or name
     if name in title and (when := started_at(uri)):  # Its title is only its id.
         return f"Thinking session of {when.astimezone().day} {when.astimezone():%b, %H:%M}"
     return without_brackets(title)

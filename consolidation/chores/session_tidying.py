@@ -13,6 +13,7 @@ from nightfold.consolidation.night import Night, Outcome
 from nightfold.consolidation.survey import survey
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import checksum
+from nightfold.memory.filing.lookup import title_at
 from nightfold.memory.reasoning.abandonment import IS_OPEN, abandoned, open_sessions
 from nightfold.memory.secrets import mask
 from nightfold.memory.store import Store
@@ -91,7 +92,7 @@ class _Tidier:
         if path in self.stale:
             text = self._archive(file, text)
         if text != file.text:
-            title = self._night.store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or ""
+            title = title_at(self._night.store, path)
             self.changes.notes.append(NoteChange(path, mask(title)[0], checksum=file.checksum, text=text))
             self.changes.learned[_TIDIED, path] = file.checksum
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from nightfold.consolidation.night import Night
 from nightfold.memory.errors import NightfoldError
 from nightfold.memory.files import decode
+from nightfold.memory.filing.lookup import title_at
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import page_properties
 from nightfold.memory.markdown.wikilinks import without_brackets
@@ -47,7 +48,7 @@ def least_lift(night: Night, path: str, others: dict[str, float]) -> float | Non
     """None if even the largest does not bring it into the first places."""
     index = night.store.index
     opening = without_brackets(index.value(_OPENING, (path,)) or "").split()[:_OPENING_WORDS]
-    texts = (index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "", " ".join(opening)[:500])
+    texts = (title_at(night.store, path), " ".join(opening)[:500])
     queries = [Query(text) for text in texts if any(map(str.isalnum, text))]
     return next((lift for lift in LIFTS if all(_finds(night, q, path, {**others, path: lift}) for q in queries)), None)
 

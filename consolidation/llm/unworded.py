@@ -8,6 +8,7 @@ from typing import Any
 
 from nightfold.consolidation.marks import fingerprint
 from nightfold.consolidation.night import Night
+from nightfold.memory.filing.lookup import title_at
 from nightfold.memory.markdown.sleep_block import Entry, read_block
 from nightfold.memory.vault import path_of, uri_of
 
@@ -51,7 +52,7 @@ def _in_notes(night: Night, waiting: dict[str, Any]) -> Iterator[Unworded]:
     store = night.store
     for path in sorted({path_of(value["uri"]) for value in waiting.values()}):
         night.pulse()
-        title = store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
+        title = title_at(store, path)
         block = read_block(store.vault.read(path).text) if store.vault.holds(path) else None
         for entry in block.entries if block else ():
             if (key := fingerprint(entry.text)) in waiting and entry.sources and not (entry.is_retired or entry.flag):

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from nightfold.consolidation.marks import HELD, REVERTED, fingerprint
 from nightfold.consolidation.night import Night
 from nightfold.memory.errors import NotFound
-from nightfold.memory.filing.lookup import resolve
+from nightfold.memory.filing.lookup import resolve, title_at
 from nightfold.memory.index.link_rows import TARGET
 from nightfold.memory.markdown import frontmatter
 from nightfold.memory.markdown.note import DISTILLED
@@ -94,8 +94,7 @@ def make_probes(night: Night) -> list[Probe]:
 
 def _pinned_notes(night: Night) -> Iterator[Probe]:
     for path in night.all_learned(PINNED):
-        title = night.store.index.value("SELECT title FROM notes WHERE path = ?", (path,))
-        yield Probe(title or "", path, is_pinned=True)
+        yield Probe(title_at(night.store, path), path, is_pinned=True)
 
 
 def _from_links(store: Store) -> Iterator[Probe]:

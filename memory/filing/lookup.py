@@ -49,6 +49,11 @@ def resolve_file(store: Store, identifier: str) -> str:
     return path
 
 
+def title_at(store: Store, path: str) -> str:
+    """Empty if the index has no such note."""
+    return str(store.index.value("SELECT title FROM notes WHERE path = ?", (path,)) or "")
+
+
 def paths_named(store: Store, name: str) -> list[str]:
     """The notes that have this normalised name as a path, file name, title or alias."""
     return store.index.column("SELECT path FROM names JOIN notes ON id = note_id WHERE name = ?", (name,))
