@@ -18,7 +18,8 @@ from nightfold.memory.settings import Settings
 def open_rested(open_studio, **settings):
     """It has slept at noon, and it is still noon."""
     studio = open_studio(model="none", time_zone="UTC", **settings)
-    studio.clock.time = studio.clock.time.replace(hour=12, minute=0) + timedelta(days=1)
+    # Files get the real time. On a clock ahead of that, a session would seem to have waited before it began.
+    studio.clock.time = studio.clock.time.replace(hour=12, minute=0) - timedelta(days=1)
     studio.service.write("Kiln", "The [[gas kiln]] stands in the yard.")
     studio.service.sleep()
     return studio
