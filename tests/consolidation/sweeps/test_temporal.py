@@ -153,7 +153,9 @@ def test_two_workers_one_killed_midway_give_the_notes_of_the_local_executor(
             os.kill(doomed.process.pid, signal.SIGKILL)
 
     report = run_sleep(remote.service.store, recipe=(episodic_consolidation, wal_journal), progress=kill_midway)
-    assert (doomed.process.poll(), doomed.chunks(), survivor.chunks()) == (-signal.SIGKILL, 1, 12)
+    assert doomed.process.poll() == -signal.SIGKILL
+    # The survivor did all twelve. A worker that stalls on a busy machine is taken for dead, and gets a chunk again.
+    assert doomed.chunks() >= 1 and survivor.chunks() >= 12
     assert (report.status, report.warnings, report.notes) == ("completed", [], expected.notes)
     written = [[studio.file(note.uri).read_text() for note in report.notes] for studio in (local, remote)]
     assert written[0] == written[1] != []

@@ -7,8 +7,20 @@ from temporalio.exceptions import ApplicationError
 from temporalio.testing import ActivityEnvironment
 
 from nightfold.consolidation.sweeps import temporal_worker
-from nightfold.consolidation.sweeps.job import Job
-from nightfold.consolidation.sweeps.parcels import code_version, pack
+from nightfold.consolidation.sweeps.job import Answer, Job
+from nightfold.consolidation.sweeps.parcels import code_version, pack, unpack
+
+
+def parcel(items):
+    return pack({"job": "slow", "version": code_version(), "model": "none", "nli_model": "none", "items": items})
+
+
+def test_a_worker_sends_heartbeats_while_a_chunk_computes(monkeypatch):
+    heard, environment = threading.Event(), ActivityEnvironment()
+    environment.on_heartbeat = heard.set
+    monkeypatch.setattr(temporal_worker, "find_job", lambda name: Job(name, lambda *_: [heard.wait(30)]))
+    (answer,) = unpack(environment.run(temporal_worker._Bench("").compute, parcel([1])))["answers"]
+    assert Answer(*answer).result is True
 
 
 @pytest.mark.parametrize("items", [[1], [1, 2, 3, 4]])
@@ -23,9 +35,8 @@ def test_a_cancelled_chunk_stops_and_no_item_is_blamed(monkeypatch, items):
         return items
 
     monkeypatch.setattr(temporal_worker, "find_job", lambda name: Job(name, slow))
-    order = {"job": "slow", "version": code_version(), "model": "none", "nli_model": "none", "items": items}
     with ThreadPoolExecutor(1) as thread:
-        chunk = thread.submit(environment.run, temporal_worker._Bench("").compute, pack(order))
+        chunk = thread.submit(environment.run, temporal_worker._Bench("").compute, parcel(items))
         assert began.wait(30)
         environment.cancel()
         with pytest.raises(ApplicationError, match="told to stop"):
