@@ -8,13 +8,20 @@ from nightfold.memory.embedding.telemetry import refuse_telemetry
 from nightfold.memory.errors import ModelUnavailable
 
 
+def local_folder(model: str) -> Path | None:
+    """None if `model` is a name on the hub."""
+    if (folder := Path(model).expanduser()).is_dir():
+        return folder
+    if Path(model).is_absolute() or model.startswith(("~", ".")):
+        raise ModelUnavailable(f"the model folder {model} does not exist")
+    return None
+
+
 def model_file(model: str, file: str) -> Path | None:
     """None if the model has no such file. The network is used only for what is not cached."""
     refuse_telemetry()
-    if (folder := Path(model).expanduser()).is_dir():
+    if folder := local_folder(model):
         return folder / file if (folder / file).is_file() else None
-    if Path(model).is_absolute() or model.startswith(("~", ".")):
-        raise ModelUnavailable(f"the model folder {model} does not exist")
 
     from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from nightfold.memory.embedding.hub import local_folder
 from nightfold.memory.embedding.model import Pair, Vectors
 from nightfold.memory.embedding.telemetry import refuse_telemetry
 from nightfold.memory.unicode import well_formed
@@ -22,8 +22,8 @@ def cuda_is_usable() -> bool:
 
 
 def _locate(name: str) -> str:
-    folder = Path(name).expanduser()
-    return str(folder) if folder.is_dir() else name
+    """Called before torch is imported, which takes seconds, so that a mistyped folder is named at once."""
+    return str(local_folder(name) or name)
 
 
 class Batches:
@@ -63,11 +63,12 @@ class Batches:
 
 class TorchEmbedder:
     def __init__(self, name: str, *, on_cuda: bool = False) -> None:
+        source = _locate(name)
         refuse_telemetry()
         from sentence_transformers import SentenceTransformer
 
         self.name = name
-        self._model = SentenceTransformer(_locate(name), device="cpu")
+        self._model = SentenceTransformer(source, device="cpu")
         self._batches = Batches(self._model, on_cuda=on_cuda)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -80,10 +81,11 @@ class TorchEmbedder:
 
 class TorchCrossEncoder:
     def __init__(self, name: str) -> None:
+        source = _locate(name)
         refuse_telemetry()
         from sentence_transformers import CrossEncoder
 
-        self._model = CrossEncoder(_locate(name), device="cpu")
+        self._model = CrossEncoder(source, device="cpu")
         self._batches = Batches(self._model, on_cuda=False)  # It serves searches, and a search shuts the GPU gate.
         self.labels: list[str] = [label for _, label in sorted(self._model.config.id2label.items())]
 

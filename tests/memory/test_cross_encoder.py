@@ -36,7 +36,7 @@ def test_the_reranker_loads_in_the_background_and_its_death_does_not_fail_a_sear
 def test_a_missing_reranker_is_named(root, tmp_path):
     with closing(Store(root, settings={"reranker": str(tmp_path / "absent")})) as store:
         assert store.reranker.wait() is None
-        assert store.reranker.notice.startswith("Not reranked") and "absent" in store.reranker.notice
+        assert store.reranker.notice.startswith("Not reranked") and "absent does not exist" in store.reranker.notice
 
 
 def test_a_cross_encoder_gives_a_logit_for_each_label():
