@@ -10,6 +10,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=3_000)
 settings.load_profile("seeded")
 
+# The tests start Nightfold many times, and with this variable set each start would compile it anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# The test processes already fill the cores. Pools of threads in each would only wait for one another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(autouse=True)
 def clean_environment(monkeypatch, tmp_path):
