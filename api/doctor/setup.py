@@ -17,6 +17,7 @@ from nightfold.api.failures import explain
 from nightfold.consolidation.chores.source_tree import source_folders
 from nightfold.consolidation.skills.skill import find_skills
 from nightfold.memory.concepts.link_filter import filter_problem
+from nightfold.memory.embedding.hub import is_path
 from nightfold.memory.embedding.loader import NO_MODEL, ModelLoader
 from nightfold.memory.embedding.onnx import is_downloaded
 from nightfold.memory.errors import NightfoldError
@@ -77,7 +78,7 @@ def models(patient: Patient) -> Iterator[Finding]:
                 yield note("no_model", f"The model setting is none. {loss}", "Remove it, and run `nightfold sync`.")
         elif Path(name).expanduser().is_dir() or is_downloaded(name):
             yield from _try_model(name) if setting == "model" else ()
-        elif Path(name).is_absolute() or name.startswith(("~", ".")):
+        elif is_path(name):
             yield problem("no_model", f"{setting} names {name}, which is no folder. {loss}", "Correct the setting.")
         elif setting == "model":
             cure = "Run `nightfold sync` while online, or set `model` to a local folder."

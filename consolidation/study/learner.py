@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 from transformers.utils import is_bitsandbytes_available
 
 from nightfold.consolidation.study.job import Exchange, digest
-from nightfold.memory.embedding.hub import model_file
+from nightfold.memory.embedding.hub import local_folder, model_file
 from nightfold.memory.errors import ModelUnavailable
 
 _RANK, _ALPHA, _DROPOUT = 8, 16, 0.05
@@ -46,7 +45,7 @@ def choose_method(has_card: bool) -> Method:
 
 class Learner:
     def __init__(self, name: str, method: Method) -> None:
-        if (folder := Path(name).expanduser()).is_dir():
+        if folder := local_folder(name):
             name = str(folder.resolve())  # The adapter's configuration names it, for readers in other folders.
         self.method = method
         self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)

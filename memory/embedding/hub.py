@@ -8,11 +8,16 @@ from nightfold.memory.embedding.telemetry import refuse_telemetry
 from nightfold.memory.errors import ModelUnavailable
 
 
+def is_path(model: str) -> bool:
+    """Whether it is written as no name on the hub can be."""
+    return Path(model).is_absolute() or model.startswith(("~", "."))
+
+
 def local_folder(model: str) -> Path | None:
     """None if `model` is a name on the hub."""
     if (folder := Path(model).expanduser()).is_dir():
         return folder
-    if Path(model).is_absolute() or model.startswith(("~", ".")):
+    if is_path(model):
         raise ModelUnavailable(f"the model folder {model} does not exist")
     return None
 
